@@ -1,0 +1,1 @@
+"""The Velador node: sensors in, readings out over MQTT."""

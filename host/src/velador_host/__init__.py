@@ -1,0 +1,1 @@
+"""The Velador host: stores what nodes report, and shows it."""

@@ -1,0 +1,1 @@
+"""Chunks in, readings out: one monitor for each kind of signal."""
