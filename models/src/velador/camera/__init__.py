@@ -1,0 +1,1 @@
+"""Faces, skin traces, the pulse in them, and expression."""
