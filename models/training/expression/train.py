@@ -1,4 +1,4 @@
-"""Fine-tune the expression ResNet-34 on the CPU. Started again with the same options, it resumes from its checkpoint."""
+"""Fine-tune the expression ResNet-34 on the CPU. Started again, it resumes from its checkpoint."""
 
 import argparse
 import time
