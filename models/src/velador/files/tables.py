@@ -7,7 +7,7 @@ import math
 import os
 from array import array
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +22,7 @@ from velador.signals import Floats
 MAX_CELLS = 250_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     name: str
     values: Floats  # NaN where a cell is missing or text; dates and clock times are in seconds
@@ -65,6 +65,14 @@ class Table:
         if (own := self.find(name)) is None:
             raise InputError(f"{self.path}: no column is named {name!r}. It has: {list_names(self.names)}.")
         return self.columns[self.names.index(own)]
+
+    def reversed(self) -> "Table":
+        last = len(self) - 1
+        columns = [
+            replace(column, values=column.values[::-1], words={last - row: word for row, word in column.words.items()})
+            for column in self.columns
+        ]
+        return replace(self, columns=tuple(columns))
 
     def is_numeric(self, name: str) -> bool:
         return not self.column(name).words

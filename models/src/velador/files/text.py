@@ -1,4 +1,4 @@
-"""Text files, plain or gzipped, read a block of whole lines at a time."""
+"""Files, plain or gzipped, as bytes or as blocks of whole lines."""
 
 import gzip
 import io
@@ -6,11 +6,15 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from velador.errors import InputError
 
 BLOCK_CHARS = 1 << 19
 MAX_LINE_CHARS = 1 << 24
 MAX_FILE_CHARS = 1 << 32
+MAX_UNZIPPED_BYTES = 1 << 30
 TRUNCATED = "the file is truncated: what is whole was read"
 
 
@@ -58,3 +62,23 @@ def text_blocks(path: Path, notes: list[str]) -> Iterator[str]:
 
 def read_text(path: Path) -> str:
     return "".join(text_blocks(path, []))
+
+
+def read_bytes(path: Path, notes: list[str]) -> NDArray[np.uint8]:
+    """A plain file is mapped, not read."""
+    with open_bytes(path) as source:
+        if not isinstance(source, CutGzip):
+            return np.asarray(np.memmap(path, mode="r")) if source.read(1) else np.empty(0, np.uint8)
+        content = bytearray()
+        while more := source.read1(BLOCK_CHARS):
+            content += more
+            if len(content) > MAX_UNZIPPED_BYTES:
+                raise InputError(f"{path}: past the limit of 1 GB for a gzipped binary file. Unzip it first.")
+        notes += [TRUNCATED] * source.was_cut
+        return np.frombuffer(content, np.uint8)
+
+
+def read_head(path: Path) -> bytes:
+    """Enough of the file's start to tell its format."""
+    with open_bytes(path) as source:
+        return source.read1(1024)

@@ -1,0 +1,101 @@
+"""Tables that list beat-to-beat intervals or beat times, and Polar's HRM files."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from velador.errors import InputError
+from velador.files.cells import name_key
+from velador.files.tables import Column, Table
+from velador.files.text import read_text
+from velador.signals import Beats, Flags, Floats, Recording
+
+INTERVAL_NAME = re.compile(r"(r_?r|rri|ibi|nn|nni|p_?p|ppi|(inter_?)?beat)?_?(intervals?)?(_?(ms|msec|s|sec|seconds))?")
+UNITS_MS = {"ms": 1.0, "s": 1000.0}
+PLAUSIBLE_MS = (250, 2500)
+HRM_INTERVAL_MODE = "238"
+LATE_STAMP_BEATS = 10
+
+
+def is_interval_name(name: str) -> bool:
+    match = INTERVAL_NAME.fullmatch(name_key(name))
+    return bool(match and (match[1] or match[2]))
+
+
+def plausible_unit(values: Floats) -> str | None:
+    """The unit in which these could be a heart's intervals: the two ranges lie far apart."""
+    known = values[values > 0]
+    if not known.size or (values < 0).any():
+        return None
+    return next((u for u, ms in UNITS_MS.items() if PLAUSIBLE_MS[0] <= np.median(known) * ms <= PLAUSIBLE_MS[1]), None)
+
+
+def beats_of_intervals(table: Table, column: Column, unit: str | None, stamps_s: Floats | None) -> Beats:
+    values = table.numbers(column.name)
+    likely = plausible_unit(values)
+    if likely is None or unit not in (None, likely):
+        raise InputError(
+            f"{table.path}: {column.name!r} does not hold beat intervals in {unit or 'ms or s'}. For a sampled signal,"
+            " give its rate with --rate. Heart rates are neither, and give no HRV: export the intervals or the wave."
+        )
+    intervals_ms = values * UNITS_MS[likely]
+    ends_s = None if stamps_s is None else interval_ends(table, intervals_ms, stamps_s)
+    return Beats.from_intervals(intervals_ms, marked_usable(table), ends_s)
+
+
+def marked_usable(table: Table) -> Flags | None:
+    if name := table.find("ok", "usable", "valid"):
+        return np.array([(cell or "0").lower() not in ("0", "false", "no") for cell in table.text(name)])
+    if "blocker" in table:  # Polar's mark for movement
+        return np.asarray(table.numbers("blocker") == 0)
+    return None
+
+
+def interval_ends(table: Table, intervals_ms: Floats, stamps_s: Floats) -> Floats:
+    """The intervals keep the time, and stamps only show gaps: a phone stamps a whole batch when it arrives."""
+    lengths_s = np.where(intervals_ms > 0, intervals_ms, np.nanmedian(intervals_ms)) / 1000
+    steps_s = np.diff(stamps_s)
+    if (steps_s < -10).any():
+        raise InputError(f"{table.path}: its time goes back at data row {steps_s.argmin() + 2}. Split the file there.")
+    elapsed_s = np.cumsum(lengths_s)
+    for ends_s in (stamps_s, stamps_s + lengths_s):  # a stamp marks an interval's end, or its start
+        if not steps_s.size or np.percentile(abs(np.diff(ends_s) - lengths_s[1:]), 30) < 0.003 < np.std(steps_s):
+            if np.percentile(np.diff(ends_s, prepend=-np.inf) - lengths_s, 2, method="lower") > -0.15:
+                return np.asarray(ends_s - (ends_s[0] - lengths_s[0]) * (ends_s[0] > 86_400))
+    late_s = np.pad(stamps_s - elapsed_s, (0, LATE_STAMP_BEATS - 1), "edge")
+    jumps_s = np.diff(np.lib.stride_tricks.sliding_window_view(late_s, LATE_STAMP_BEATS).min(axis=1))
+    return np.asarray(elapsed_s + np.r_[0, np.cumsum(np.where((jumps_s > 2) & (steps_s > 2), jumps_s, 0))])
+
+
+def keeps_time(values: Floats, stamps: Floats) -> bool:
+    """Whether these are the steps between the stamps, as in a table of beat times and intervals."""
+    unit, steps = plausible_unit(values[:1000]), np.diff(stamps[:1000])
+    if unit is None or steps.size < 2 or (step_unit := plausible_unit(steps)) is None:
+        return False
+    return bool(
+        np.median(abs(steps * UNITS_MS[step_unit] - values[1:1000] * UNITS_MS[unit]))
+        < 0.3 * np.std(steps) * UNITS_MS[step_unit]
+    )
+
+
+def beats_of_times(values: Floats) -> Beats | None:
+    steps = np.diff(values)
+    if steps.size < 8 or not (steps > 0).all() or np.ptp(steps) == 0 or (unit := plausible_unit(steps)) is None:
+        return None
+    times_s = values * UNITS_MS[unit] / 1000
+    return Beats.from_times(times_s - times_s[0] * (times_s[0] > 86_400))
+
+
+def is_hrm(head: bytes) -> bool:
+    return b"[params]" in head[:16].lower()
+
+
+def read_hrm(path: Path) -> Recording:
+    text = read_text(path)
+    mode, rows = re.search(r"^Interval=(\d+)", text, re.M | re.I), re.search(r"^\[HRData]([^\[]*)", text, re.M | re.I)
+    if not mode or not rows or not (intervals_ms := [int(ms) for ms in re.findall(r"^ *(\d{1,9})", rows[1], re.M)]):
+        raise InputError(f"{path}: a Polar HRM file with no Interval setting or no [HRData]. Export it again.")
+    if mode[1] != HRM_INTERVAL_MODE:
+        raise InputError(f"{path}: it holds a heart rate every {mode[1]} s, which gives no HRV. Record in R-R mode.")
+    return Recording((), beats=Beats.from_intervals(intervals_ms))

@@ -1,0 +1,1 @@
+"""Beats from a pulse wave, and heart rate variability from beats."""

@@ -1,0 +1,32 @@
+"""Which intervals count: ectopic and misplaced beats are left out of a regular rhythm, never out of an irregular one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from velador.pulse.running import running_median
+from velador.signals import Beats, Flags
+
+SHORTEST_MS, LONGEST_MS = 230, 2500  # 30 to 220 bpm, with room for their variation
+NEIGHBOURHOOD = 11
+ODD_DEVIATION = 0.2
+IRREGULAR_SHARE = 0.05
+FEWEST_ODD = 4  # one ectopic beat makes two odd intervals, and is no rhythm
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    usable: Flags  # measured, and of a length that a heart can have
+    kept: Flags  # usable, and not corrected away
+    irregular: bool
+
+
+def judge_rhythm(beats: Beats, correct: bool = True) -> Rhythm:
+    """A rhythm is irregular when over 5% of its intervals lie more than 20% from the median of the 11 around them."""
+    intervals_ms = beats.intervals_ms
+    usable = beats.usable & (intervals_ms >= SHORTEST_MS) & (intervals_ms <= LONGEST_MS) if correct else beats.usable
+    odd = np.zeros(len(usable), bool)
+    measured_ms = intervals_ms[usable]
+    odd[usable] = abs(measured_ms / running_median(measured_ms, NEIGHBOURHOOD) - 1) > ODD_DEVIATION
+    irregular = bool(odd.sum() >= FEWEST_ODD and odd.sum() > IRREGULAR_SHARE * usable.sum())
+    return Rhythm(usable, usable & ~odd if correct and not irregular else usable, irregular)
