@@ -1,0 +1,121 @@
+"""What each column of a table is: a feature, a person's id, or a record of how the features were measured."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from velador.errors import InputError
+from velador.files.cells import name_key
+from velador.files.tables import Table, list_names
+from velador.learn.model import Feature, Window
+from velador.learn.streams import split_name
+from velador.signals import Floats
+
+META = "meta."  # columns that start so describe a row, and are never features
+MAX_CATEGORIES = 100
+MAX_MAGNITUDE = 1e30
+UNKNOWN = -1.0  # the index of a category that training never saw
+PERSON_NAME = re.compile(
+    r"(persona?|subj(ect)?|sub|sujeto|participante?|patient|paciente|volunteer|individual|pseudonym|user)"
+    r"(_?(id|no|nr|num|number|code|name))?|[psu]?id|id_.*|.*_id|name|mrn|index|row|column_1|unnamed_0"
+)
+NUMBERED_CODE = re.compile(r"[^\W\d]{1,12}[-_ ]?\d+")
+
+
+def is_meta(name: str) -> bool:
+    return name.lower().startswith(META)
+
+
+def looks_like_an_id(table: Table, name: str) -> bool:
+    words = set(table.column(name).words.values())
+    numbered = len(words) >= 4 and all(map(NUMBERED_CODE.fullmatch, words))
+    return bool(PERSON_NAME.fullmatch(name_key(name))) or numbered or len(words) > max(10, len(table) / 25)
+
+
+def feature_of(table: Table, name: str) -> Feature:
+    column = table.column(name)
+    if column.is_date:
+        raise InputError(
+            f"{table.path}: column {name!r} holds dates or times, which say when a row was recorded and nothing of "
+            f"the person. Leave it out with --ignore {name}."
+        )
+    if len(column.words) <= np.isfinite(column.values).sum():
+        return Feature(name)  # reading it refuses any text among the numbers
+    categories = spellings(table, name)
+    if len(categories) > MAX_CATEGORIES:
+        raise InputError(
+            f"{table.path}: column {name!r} has {len(categories)} different texts, and the limit for a category is "
+            f"{MAX_CATEGORIES}. Leave it out with --ignore {name}."
+        )
+    return Feature(name, categories)
+
+
+def spellings(table: Table, name: str) -> tuple[str, ...]:
+    """A column's distinct texts, sorted."""
+    texts = sorted(set(filter(None, table.text(name))))
+    seen: dict[str, str] = {}
+    for text in texts:
+        if (other := seen.setdefault(text.casefold(), text)) != text:
+            raise InputError(f"{table.path}: column {name!r} has both {other!r} and {text!r}. Spell them one way.")
+    return tuple(texts)
+
+
+def feature_matrix(table: Table, features: Sequence[Feature]) -> Floats:
+    if absent := [feature.name for feature in features if feature.name not in table]:
+        raise InputError(
+            f"{table.path}: the model needs features that are missing: {list_names(absent)}. "
+            "Make this table as the training table was made."
+        )
+    return np.column_stack([values_of(table, feature) for feature in features])
+
+
+def values_of(table: Table, feature: Feature) -> Floats:
+    if feature.categories:
+        index = {category.casefold(): float(n) for n, category in enumerate(feature.categories)}
+        texts = table.text(feature.name)
+        return np.array([np.nan if text is None else index.get(text.casefold(), UNKNOWN) for text in texts])
+    values = table.numbers(feature.name)
+    if (np.abs(values) > MAX_MAGNITUDE).any():
+        raise InputError(f"{table.path}: column {feature.name!r} has a number past {MAX_MAGNITUDE:g}. Correct it.")
+    return values
+
+
+def meta_numbers(table: Table, key: str) -> Floats:
+    return table.numbers(META + key) if META + key in table else np.full(len(table), np.nan)
+
+
+def meta_texts(table: Table, key: str) -> Sequence[str | None]:
+    return table.text(META + key) if META + key in table else [None] * len(table)
+
+
+def streams_of(features: Sequence[Feature]) -> list[str]:
+    return [stream for stream in dict.fromkeys(split_name(feature.name)[0] for feature in features) if stream]
+
+
+def windows_of(table: Table, features: Sequence[Feature], rows: Sequence[int]) -> dict[str, Window]:
+    """How these rows were measured, where the table says."""
+    windows = {}
+    for stream in streams_of(features):
+        lengths = [length for length in meta_numbers(table, f"{stream}.window_s")[rows].tolist() if length > 0]
+        texts = meta_texts(table, f"{stream}.preset")
+        presets = sorted(set(filter(None, (texts[row] for row in rows))))
+        if len(presets) > 1:
+            raise InputError(
+                f"{table.path}: rows were measured with different presets ({', '.join(presets)}), so their values "
+                "cannot be compared. Make the table with one preset."
+            )
+        if lengths or presets:
+            windows[stream] = Window((min(lengths), max(lengths)) if lengths else None, presets[0] if presets else None)
+    return windows
+
+
+def window_mismatches(table: Table, windows: dict[str, Window]) -> list[str | None]:
+    """For each row, how it was measured otherwise than the model's training rows. What a table omits is trusted."""
+    reasons: list[str | None] = [None] * len(table)
+    for stream, window in windows.items():
+        lengths, presets = meta_numbers(table, f"{stream}.window_s").tolist(), meta_texts(table, f"{stream}.preset")
+        for row, (length_s, preset) in enumerate(zip(lengths, presets, strict=True)):
+            stated = Window(window.length_s if length_s > 0 else None, window.preset if preset else None)
+            reasons[row] = reasons[row] or stated.mismatch(length_s, preset)
+    return reasons

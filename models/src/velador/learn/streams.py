@@ -1,0 +1,83 @@
+"""Features as a node reports them. A feature is named SOURCE.KIND[.CHANNEL].KEY; all but the key is its stream."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from velador.readings import Reading
+
+MAX_SKEW_S = 45.0  # streams report every 30 s, each in its own phase
+
+TIME_DOMAIN = ("mean_rr_ms", "sdnn_ms", "mean_hr_bpm", "sd_hr_bpm", "rmssd_ms", "nn50", "pnn50_pct")
+REPORTED: dict[str, tuple[str, ...]] = {}
+
+
+def stream_of(reading: Reading) -> str:
+    return ".".join(filter(None, (reading.source, reading.kind, reading.channel)))
+
+
+def split_name(feature: str) -> tuple[str, str]:
+    stream, _, key = feature.rpartition(".")
+    return stream, key
+
+
+def without_channel(stream: str) -> str:
+    return ".".join(stream.split(".")[:2])
+
+
+def is_reported(feature: str) -> bool:
+    stream, key = split_name(feature)
+    return without_channel(stream) in ("ppg.hrv", "camera.hrv", "camera.expression", "ppg.heart_rate") and bool(key)
+
+
+def number(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) else None
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A reading from each of several streams, all of about the same time."""
+
+    readings: dict[str, Reading]
+
+    @property
+    def end_s(self) -> float:
+        return max(reading.t_s for reading in self.readings.values())
+
+    @property
+    def start_s(self) -> float:
+        return min(reading.t_s - (self.window_s(stream) or 0) for stream, reading in self.readings.items())
+
+    @property
+    def withheld(self) -> str | None:
+        return next((reading.withheld for reading in self.readings.values() if reading.withheld), None)
+
+    def value(self, feature: str) -> float | None:
+        stream, key = split_name(feature)
+        return number(self.readings[stream].values.get(key))
+
+    def window_s(self, stream: str) -> float | None:
+        return self.value(f"{stream}.window_s")
+
+    def preset(self, stream: str) -> str | None:
+        preset = self.readings[stream].values.get("preset")
+        return preset if isinstance(preset, str) else None
+
+
+class Joiner:
+    """Gathers readings into Moments, for a training table and for a running model alike. None is used twice."""
+
+    def __init__(self, features: Iterable[str]) -> None:
+        self.streams = dict.fromkeys(split_name(feature)[0] for feature in features)
+        self.waiting: dict[str, Reading] = {}
+
+    def feed(self, reading: Reading) -> Moment | None:
+        stream = stream_of(reading)
+        if stream not in self.streams:
+            return None
+        self.waiting[stream] = reading
+        if len(self.waiting) < len(self.streams):
+            return None
+        self.waiting = {name: r for name, r in self.waiting.items() if abs(reading.t_s - r.t_s) <= MAX_SKEW_S}
+        if len(self.waiting) < len(self.streams):
+            return None
+        return Moment({name: self.waiting.pop(name) for name in self.streams})
