@@ -24,8 +24,8 @@ TIME_UNITS_S = {
 TIME_NAME = re.compile(r"(.*_)?(t|ts|(date|unix)?times?(_?stamps?)?|timer|date|elapsed|clock|tiempo|zeit|temps)(_.*)?")
 COUNTER_NAME = re.compile(r"(sample|frame|packet|row)?_?(index|idx|number|num|no|counter|n?seq)?s?|n|#|unnamed_0")
 MARKER_NAME = re.compile(r"(markers?|events?|triggers?|annotations?)(_?(\d+|channel))?")
-UNIT_SUFFIX = re.compile(r".+_(uv|μv|mv|v|deg)")
-SUFFIX_UNITS = {"uv": "µV", "μv": "µV", "mv": "mV", "v": "V", "deg": "deg"}
+UNIT_SUFFIX = re.compile(r".+_(uv|μv|mv|deg)")  # not _v: eog_v is vertical
+SUFFIX_UNITS = {"uv": "µV", "μv": "µV", "mv": "mV", "deg": "deg"}
 MUSE_CHANNELS = frozenset({"tp9", "af7", "af8", "tp10"})
 MAX_WORD_SHARE = 0.05
 

@@ -11,7 +11,7 @@ from velador.signals import Floats, Indices
 MAX_MISSING_SAMPLES = 50_000_000
 MAX_STEP_BACK_S = 2.0
 ROUNDING = 0.35  # of a step: how far stamps that were only rounded lie from the grid
-NEIGHBOURS = 40
+JITTER_ROWS = 128
 KNOT_S = 0.5
 
 
@@ -98,20 +98,21 @@ def gaps_on_a_grid(steps: Floats) -> tuple[Indices, Floats] | None:
 
 def gaps_among_jitter(stamps: Floats, steps: Floats) -> tuple[Indices, Floats]:
     """A late stamp is followed by early ones, while after a gap they all stay late."""
-    some = steps[: 1 << 20]
-    forward = some[some > 0] if some.max() > 0 else steps[steps > 0]
-    longest_usual = 3 * np.percentile(forward, 98, method="lower")
-    step = max(steps.mean(where=steps <= longest_usual), forward.min() / len(steps))
-    jitter = max(float(np.percentile(abs(forward - step), 90, method="lower")), step)
-    reach = int(max(NEIGHBOURS, 4 * jitter / step))
+    rows_per_stamp = len(steps) // np.count_nonzero(steps)
+    reach = min(max(JITTER_ROWS, 4 * rows_per_stamp), max(len(steps) // 4, 1))
+    some = stamps[: max(1 << 20, 4 * reach)]
+    step = float(np.median(some[reach:] - some[:-reach])) / reach or steps.mean()
+    stretches = some[: len(some) // reach * reach].reshape(-1, reach) - step * np.arange(reach)
+    jitter = max(float(np.median(np.ptp(stretches, axis=1))), step)
 
     def jump(row: int, first: int, last: int) -> float:
         first, last = max(first, row + 1 - reach), min(last, row + 1 + reach)
         late = stamps[first:last] - step * np.arange(last - first)
         return float(np.median(late[row + 1 - first :]) - np.median(late[: row + 1 - first]))
 
-    before = np.flatnonzero(steps > step + 2 * jitter)
-    before = before[[jump(row, 0, len(stamps)) > max(2 * jitter, steps[row] / 2) for row in before]]
+    before = np.flatnonzero(steps > step + jitter)
+    before = before[np.array([jump(row, 0, len(stamps)) > max(jitter, steps[row] / 2) for row in before], bool)]
+    step = (steps.sum() - steps[before].sum()) / max(len(steps) - len(before), 1) or step
     edges = np.r_[0, before + 1, len(stamps)]
     jumps = np.array([jump(row, edges[n], edges[n + 2]) for n, row in enumerate(before)])
     return before, np.maximum(jumps / step, 0)

@@ -115,12 +115,12 @@ def measure_hrv(beats: Beats, *, preset: Preset | str = KUBIOS, correct: bool = 
     # A long gap is shortened, or a straight line would be most of what the spectra describe.
     times_s = np.r_[0, np.cumsum(np.minimum(np.diff(beats.times_s[1:][rhythm.kept]), LONGEST_GAP_S))]
     grid_s, series_ms = spectra.resample(times_s, intervals_ms, joined, result.preset.resampling_hz)
-    trend_ms = spectra.smooth_trend(series_ms, result.preset.detrending_lambda)
-    result = with_variability(result, intervals_ms - np.interp(times_s, grid_s, trend_ms) + mean_ms, joined)
+    series_ms -= spectra.smooth_trend(series_ms, result.preset.detrending_lambda)
+    result = with_variability(result, spectra.at_beats(grid_s, series_ms, times_s) + mean_ms, joined)
     covered = float(np.diff(times_s)[joined].sum() + intervals_ms[1:][~joined].sum() / 1000) / times_s[-1]
     if round(window_s, 1) < SPECTRUM_S or kept_s < SPECTRUM_USABLE_S or covered < SPECTRUM_USABLE_SHARE:
         return result
-    return with_spectra(result, series_ms - trend_ms)
+    return with_spectra(result, series_ms)
 
 
 def with_variability(result: Hrv, detrended_ms: Floats, joined: Flags) -> Hrv:

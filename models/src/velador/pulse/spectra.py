@@ -42,6 +42,10 @@ def resample(times_s: Floats, intervals_ms: Floats, joined: Flags, rate_hz: floa
     return grid_s, series_ms
 
 
+def at_beats(grid_s: Floats, series_ms: Floats, times_s: Floats) -> Floats:
+    return np.asarray(CubicSpline(grid_s, series_ms)(times_s))
+
+
 def smooth_trend(series: Floats, smoothing: float) -> Floats:
     """The smoothness-priors trend (Tarvainen et al. 2002): the solution of (I + λ² D'D) trend = series."""
     rows = np.full(len(series) - 2, smoothing**2)
@@ -55,7 +59,8 @@ def welch_density(series: Floats, preset: Preset) -> Floats:
     window = np.hanning(length + 1)[:-1]
     segments = sliding_window_view(series, length)[:: length // 2]
     power = (abs(np.fft.rfft(segments * window, preset.fft_points)) ** 2).mean(axis=0)
-    return one_sided(power / (window @ window), preset)
+    power[1:-1] *= 2
+    return np.asarray(power / (window @ window) / preset.resampling_hz)
 
 
 def ar_density(series: Floats, preset: Preset) -> Floats:
@@ -64,13 +69,8 @@ def ar_density(series: Floats, preset: Preset) -> Floats:
     forward = lagged.T @ lagged
     products = (forward + forward[::-1, ::-1]) / (2 * len(lagged))
     coefficients = np.r_[1, np.linalg.lstsq(products[1:, 1:], -products[1:, 0], rcond=None)[0]]
-    return one_sided(products[0] @ coefficients / abs(np.fft.rfft(coefficients, preset.fft_points)) ** 2, preset)
-
-
-def one_sided(power: Floats, preset: Preset) -> Floats:
-    density = 2 * power / preset.resampling_hz
-    density[[0, -1]] /= 2
-    return density
+    response = abs(np.fft.rfft(coefficients, preset.fft_points)) ** 2
+    return np.asarray(2 * (products[0] @ coefficients) / response / preset.resampling_hz)
 
 
 def summarise(density: Floats, preset: Preset) -> Spectrum | None:
