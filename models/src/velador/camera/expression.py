@@ -1,5 +1,8 @@
 """Facial expression from the int8 ResNet-34: the crop, the limits of what it was trained for, and the network."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 
 import cv2
@@ -7,11 +10,11 @@ import msgspec
 import numpy as np
 
 from velador.camera.expression_input import CROP_PX, network_input
-from velador.camera.faces import TOO_DARK, TOO_SMALL, Face
+from velador.camera.faces import MANY_FACES, NO_FACE, TOO_DARK, TOO_SMALL, Face, FaceFinder, tiles, whole_view
 from velador.camera.geometry import Image, Pose, cut, grey
 from velador.camera.network import Network, packaged
 from velador.camera.sighting import Crop
-from velador.readings import Card
+from velador.readings import Card, Reading
 from velador.signals import Floats
 
 CLASSES = ("anger", "disgust", "fear", "happiness", "sadness", "surprise", "neutral")
@@ -29,6 +32,26 @@ MOST_YAW_DEG = 50
 LEAST_LEVEL = 10
 LEAST_CONTRAST = 4
 MOST_GRAIN = 0.6  # of the contrast; 1 for pure noise
+
+
+@dataclass(frozen=True)
+class Expression:
+    """Of a picture, or of a whole video, which also has `windows` and `negative_pct`."""
+
+    probabilities: Floats | None = None  # in the order of CLASSES
+    withheld: str | None = None
+    windows: Sequence[Reading] | None = None
+    negative_pct: float | None = None
+
+    @property
+    def label(self) -> str | None:
+        return None if self.probabilities is None else CLASSES[self.probabilities.argmax()]
+
+    @property
+    def by_class(self) -> dict[str, float] | None:
+        if self.probabilities is None:
+            return None
+        return dict(zip(CLASSES, self.probabilities.round(4).tolist(), strict=True))
 
 
 def crop_face(frame: Image, face: Face) -> Crop:
@@ -77,3 +100,33 @@ class ExpressionModel:
         [logits] = self._network(np.clip(np.rint(network_input(pixels) / scale + zero), -128, 127).astype(np.int8))
         odds = np.exp((logits.astype(np.float64) - logits.max()) * self._network.outputs[0]["quantization"][0])
         return np.asarray(odds / odds.sum(), np.float64)
+
+
+class PictureReader:
+    """The expression in single pictures. The networks are loaded when first needed."""
+
+    def __init__(self, cropped: bool = False) -> None:
+        self._cropped = cropped
+
+    @cached_property
+    def _finder(self) -> FaceFinder:
+        return FaceFinder()
+
+    @cached_property
+    def _model(self) -> ExpressionModel:
+        return ExpressionModel()
+
+    def read(self, picture: Image) -> Expression:
+        if self._cropped:
+            crop = as_crop(picture)
+        elif len(faces := self._faces(picture)) == 1:
+            crop = crop_face(picture, faces[0])
+        else:
+            return Expression(withheld=MANY_FACES if faces else NO_FACE)
+        if reason := outside_training(crop):
+            return Expression(withheld=reason)
+        return Expression(self._model.probabilities(crop.pixels))
+
+    def _faces(self, picture: Image) -> list[Face]:
+        whole = whole_view(picture)
+        return self._finder.find_at_any_roll(picture, [whole]) or self._finder.find_at_any_roll(picture, tiles(picture))

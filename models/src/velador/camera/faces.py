@@ -91,8 +91,8 @@ class FaceFinder:
                     faces.append(face)
         return faces
 
-    def find_at_any_roll(self, frame: Image, view: Pose) -> list[Face]:
-        return self.find(frame, (view.scaled(turn) for turn in TURNS))
+    def find_at_any_roll(self, frame: Image, views: Iterable[Pose]) -> list[Face]:
+        return self.find(frame, (view.scaled(turn) for view in views for turn in TURNS))
 
     def settle(self, frame: Image, guess: Pose) -> Face | None:
         """The face near a rough guess. A second fit, from the first one's pose, is what tells right from wrong."""

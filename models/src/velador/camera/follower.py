@@ -103,9 +103,9 @@ class FaceFollower:
         return face
 
     def _search(self, t_s: float, frame: Image) -> Face | None:
-        faces = self._finder.find_at_any_roll(frame, whole_view(frame))
+        faces = self._finder.find_at_any_roll(frame, [whole_view(frame)])
         if not faces and (parts := tiles(frame)):
-            faces = self._finder.find_at_any_roll(frame, parts[next(self._searches) % len(parts)])
+            faces = self._finder.find_at_any_roll(frame, [parts[next(self._searches) % len(parts)]])
         self._dark = not faces and frame[::8, ::8].mean() < LEAST_SKIN_LEVEL
         if not faces:
             return None

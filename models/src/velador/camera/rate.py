@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from velador.camera import paper
-from velador.camera.traces import History, Traces
+from velador.camera.traces import GAP_S, History, Traces
 from velador.camera.waves import Changes, changes, pos
 from velador.readings import SETTLING
 from velador.signals import Floats
@@ -28,7 +28,8 @@ RANGE_BPM = 38, 203
 LINE_HZ = 0.15
 LEAST_FPS = 7
 LEAST_SPAN_S, LEAST_COVERAGE, STALE_S = 7.8, 0.8, 1.0
-LEAST_SNR_DB = 2.0
+LEAST_SNR_DB = 2.0  # over 10 s
+LONGER_DB = 1.0  # less for each doubling of that, since chance peaks are then lower
 LONE_REGION_DB = 1.5  # more, where no second region can confirm it
 DEPTHS = 1e-4, 0.02  # real pulses change the colour by about 0.002
 RESTLESS, THRASHING = 0.004, 0.03  # RMS movement in the pulse's band, in face sizes
@@ -37,8 +38,10 @@ MOST_METHOD_GAP_BPM = 5
 
 @dataclass(frozen=True)
 class Rate:
+    start_s: float
+    end_s: float
     hr_bpm: float | None = None
-    snr_db: float | None = None
+    snr_db: float = 0.0
     withheld: str | None = None
 
 
@@ -93,7 +96,8 @@ class Rhythm:
 
     def doubt(self) -> str | None:
         """Why this may not be the heart."""
-        if self.snr_db < LEAST_SNR_DB + LONE_REGION_DB * (len(self._raw.skin) == 1):
+        doublings = np.log2(len(self._wave) / RATE_HZ / 10)
+        if self.snr_db < LEAST_SNR_DB - doublings * LONGER_DB + LONE_REGION_DB * (len(self._raw.skin) == 1):
             return NO_PULSE
         if self._is_in_background():
             return FLICKER
@@ -150,46 +154,68 @@ class Rhythm:
         )  # half of all its movement
 
 
-def pos_rate(traces: Traces) -> Rate:
+def believed_rhythm(traces: Traces) -> Rhythm | str:
+    """The heart's rhythm, or why none can be believed."""
+    if traces.frame_s > 1 / LEAST_FPS:
+        return FEW_FRAMES
+    if np.ptp(traces.skin, axis=2).max() < 0.01:
+        return NO_COLOUR
     raw = changes(traces, RATE_HZ, HIGH_HZ)
     movement = np.sqrt(np.square(raw.position).mean(1).sum())
     if movement > THRASHING:
-        return Rate(withheld=MOVING)
+        return MOVING
     spectra = Spectra(raw.skin.shape[-1], RATE_HZ)
-    plain = Rhythm(raw, raw, spectra)
-    rhythms = [plain, Rhythm(raw.cleaned(), raw, spectra)] if movement or len(raw.background) else [plain]
-    doubts = []
-    for rhythm in sorted(rhythms, key=lambda r: -r.snr_db):
-        doubts.append(rhythm.doubt() or (NO_PULSE if any(r.undercuts(rhythm) for r in rhythms) else None))
-        if not doubts[-1]:
-            return Rate(60 * rhythm.hz, rhythm.snr_db)
-    return Rate(withheld=next((d for d in doubts if d != NO_PULSE), MOVING if movement > RESTLESS else NO_PULSE))
+    rhythms = sorted((Rhythm(seen, raw, spectra) for seen in raw.versions()), key=lambda rhythm: -rhythm.snr_db)
+    reason = MOVING if movement > RESTLESS else NO_PULSE
+    for rhythm in rhythms:
+        doubt = rhythm.doubt()
+        if not doubt and not any(other.undercuts(rhythm) for other in rhythms):
+            return rhythm
+        if doubt and doubt != NO_PULSE:
+            reason = doubt
+    return reason
 
 
 def heart_rate(traces: Traces, method: Method = "pos") -> Rate:
     """The paper has no gates of its own, so its rate is given only where POS passes them and agrees."""
-    if traces.frame_s > 1 / LEAST_FPS:
-        return Rate(withheld=FEW_FRAMES)
-    if np.ptp(traces.skin, axis=2).max() < 0.01:
-        return Rate(withheld=NO_COLOUR)
-    rate = pos_rate(traces)
-    if method == "pos" or rate.hr_bpm is None:
-        return rate
+    span_s = float(traces.t_s[0]), float(traces.t_s[-1])
+    if isinstance(rhythm := believed_rhythm(traces), str):
+        return Rate(*span_s, withheld=rhythm)
+    if method == "pos":
+        return Rate(*span_s, 60 * rhythm.hz, rhythm.snr_db)
     wave = paper.paper_wave(traces)
     spectra = Spectra(len(wave), paper.RATE_HZ)
     power = spectra.power(wave)
     hz = spectra.peak_hz(power)
-    agrees = abs(60 * hz - rate.hr_bpm) <= MOST_METHOD_GAP_BPM
-    return Rate(60 * hz, spectra.snr_db(power, hz)) if agrees else Rate(withheld=PAPER_LOST)
+    if 60 * abs(hz - rhythm.hz) > MOST_METHOD_GAP_BPM:
+        return Rate(*span_s, withheld=PAPER_LOST)
+    return Rate(*span_s, 60 * hz, spectra.snr_db(power, hz))
 
 
 def rate_between(history: History, start_s: float, end_s: float, method: Method) -> Rate:
-    """A face that has gone gives no rate, however good the seconds before were."""
     traces = history.between(start_s, end_s)
-    if not len(traces.t_s) or end_s - traces.t_s[-1] > STALE_S:
-        return Rate(withheld=history.usual_reason(end_s - STALE_S, end_s) or FEW_FRAMES)
-    if traces.span_s < LEAST_SPAN_S:
-        return Rate(withheld=SETTLING)
-    if traces.seen_s < LEAST_COVERAGE * traces.span_s:
-        return Rate(withheld=history.usual_reason(start_s, end_s) or FEW_FRAMES)
-    return heart_rate(traces, method)
+    if traces.span_s >= LEAST_SPAN_S and traces.seen_s >= LEAST_COVERAGE * traces.span_s:
+        return heart_rate(traces, method)
+    otherwise = SETTLING if traces.span_s < LEAST_SPAN_S else FEW_FRAMES
+    return Rate(start_s, end_s, withheld=history.usual_reason(start_s, end_s) or otherwise)
+
+
+def latest_rate(history: History, start_s: float, end_s: float, method: Method) -> Rate:
+    """A face that has gone gives no rate, however good the seconds before were; one that has come back is settling."""
+    reason = history.usual_reason(end_s - STALE_S, end_s)
+    if history.last_seen_s < end_s - STALE_S:
+        return Rate(start_s, end_s, withheld=reason or FEW_FRAMES)
+    rate = rate_between(history, start_s, end_s, method)
+    is_past = not reason and rate.withheld and rate.withheld == history.usual_reason(start_s, end_s)
+    return Rate(start_s, end_s, withheld=SETTLING) if is_past else rate
+
+
+def drawn_wave(traces: Traces, method: Method) -> tuple[Floats, Floats]:
+    """Times and samples of the pulse wave at RATE_HZ, whether it passed the gates or not. NaN where no face was seen."""
+    if method == "paper":
+        wave = paper.paper_wave(traces)[:: paper.RATE_HZ // RATE_HZ]
+    else:
+        wave = pos(changes(traces, RATE_HZ, HIGH_HZ).versions()[-1]).combined
+    t_s = traces.t_s[0] + (np.arange(len(wave)) + 0.5) / RATE_HZ
+    steps_s = np.diff(traces.t_s, append=traces.t_s[-1])[np.searchsorted(traces.t_s, t_s) - 1]
+    return t_s, np.where(steps_s > GAP_S, np.nan, wave)

@@ -11,6 +11,7 @@ from velador.camera.sighting import Sighting
 from velador.signals import Floats
 
 GAP_S = 0.45  # two frames in a row lost at 7.5 fps are still no gap
+MOST_UNPACKED = 128
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class History:
 
     def __init__(self, keep_s: float) -> None:
         self._keep_s = keep_s
+        self.last_seen_s = -np.inf
         self._fresh: list[Sighting] = []
         self._blocks: deque[Traces] = deque()
         self._reasons: deque[tuple[float, str]] = deque()
@@ -74,15 +76,16 @@ class History:
             self._reasons.append((sighting.t_s, sighting.withheld))
         else:
             self._fresh.append(sighting)
+            self.last_seen_s = sighting.t_s
+            if len(self._fresh) >= MOST_UNPACKED:
+                self._pack()
         while self._reasons and self._reasons[0][0] < sighting.t_s - self._keep_s:
             self._reasons.popleft()
         while self._blocks and self._blocks[0].t_s[-1] < sighting.t_s - self._keep_s:
             self._blocks.popleft()
 
     def between(self, start_s: float, end_s: float) -> Traces:
-        if self._fresh:
-            self._blocks.append(pack(self._fresh))
-            self._fresh.clear()
+        self._pack()
         blocks = [vars(block).values() for block in self._blocks if block.t_s[-1] >= start_s] or [
             vars(pack([])).values()
         ]
@@ -92,3 +95,8 @@ class History:
         """Why the face was most often withheld in that time."""
         reasons = Counter(reason for t_s, reason in self._reasons if start_s <= t_s <= end_s)
         return max(reasons, key=reasons.__getitem__, default=None)
+
+    def _pack(self) -> None:
+        if self._fresh:
+            self._blocks.append(pack(self._fresh))
+            self._fresh.clear()

@@ -51,13 +51,16 @@ class Changes:
     background: Floats
     position: Floats  # x and y, in face sizes
 
-    def cleaned(self) -> "Changes":
-        """Without what the head's movement and the room's light explain."""
+    def versions(self) -> list["Changes"]:
+        """As seen, and without what the head's movement and the room's light explain. Either may be the better."""
+        if not (self.position.any() or len(self.background)):
+            return [self]
         causes, slight = self.position, [SLIGHT_MOVEMENT] * 2
         if len(self.background):
             causes, slight = np.r_[causes, self.background.mean(0)], slight + [SLIGHT_LIGHT] * 3
         ridge = np.diag(np.square(slight)) * causes.shape[1]
-        return replace(self, skin=self.skin - self.skin @ causes.T @ np.linalg.solve(causes @ causes.T + ridge, causes))
+        explained = self.skin @ causes.T @ np.linalg.solve(causes @ causes.T + ridge, causes)
+        return [self, replace(self, skin=self.skin - explained)]
 
 
 def changes(traces: Traces, rate_hz: float, high_hz: float) -> Changes:

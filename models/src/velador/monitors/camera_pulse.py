@@ -1,22 +1,24 @@
 """Sightings in; heart rate each second and HRV each half minute out, checked against a contact sensor."""
 
+from collections import Counter, deque
+from dataclasses import replace
+
 from velador.camera.agreement import Agreement
-from velador.camera.rate import Method, Rate, rate_between
+from velador.camera.beats import TOO_BROKEN, gated_hrv, time_beats
+from velador.camera.rate import Method, Rate, latest_rate
 from velador.camera.sighting import Sighting
 from velador.camera.traces import History
-from velador.readings import Reading, Value
+from velador.readings import SETTLING, Reading, Value
 
 RATE_WINDOW_S = 10.0
-HRV_WINDOW_S, HRV_EVERY_S = 180.0, 30.0
+HRV_WINDOW_S, HRV_EVERY_S = 180, 30
 
 
 class CameraPulseMonitor:
-    def __init__(self, method: Method = "pos") -> None:
-        self._method = method
-        self._history = History(HRV_WINDOW_S)
+    def __init__(self, method: Method = "pos", hrv: bool = True) -> None:
+        self._method, self._with_hrv = method, hrv
         self._agreement = Agreement()
-        self._last_s: float | None = None
-        self._rate_due_s = 0.0
+        self._begin(float("inf"))
 
     def note(self, reading: Reading) -> None:
         """Take in another monitor's reading. Only a contact sensor's heart rate matters."""
@@ -25,20 +27,42 @@ class CameraPulseMonitor:
 
     def feed(self, sighting: Sighting) -> list[Reading]:
         t_s = sighting.t_s
-        if self._last_s is None or t_s < self._last_s:
-            self._history, self._rate_due_s = History(HRV_WINDOW_S), t_s + 1
-        elif t_s == self._last_s:
+        if t_s == self._last_s:
             return []
+        if t_s < self._last_s:
+            self._begin(t_s)
+        before_s, now_s = self._last_s - self._began_s, t_s - self._began_s
         self._last_s = t_s
         self._history.add(sighting)
-        if t_s < self._rate_due_s:
-            return []
-        self._rate_due_s += 1 + (t_s - self._rate_due_s) // 1
-        return [self._rate_reading(t_s, rate_between(self._history, t_s - RATE_WINDOW_S, t_s, self._method))]
+        readings = [self._heart_rate(t_s)] if int(now_s) > int(before_s) else []
+        if self._with_hrv and now_s // HRV_EVERY_S > before_s // HRV_EVERY_S:
+            readings.append(self._hrv(t_s))
+        return readings
 
-    def _rate_reading(self, t_s: float, rate: Rate) -> Reading:
-        if rate.hr_bpm is None or rate.snr_db is None:
-            return Reading(t_s, "heart_rate", "camera", withheld=rate.withheld)
-        agreement, withheld = self._agreement.compare(t_s, rate.hr_bpm)
-        own: dict[str, Value] = {} if withheld else {"hr_bpm": round(rate.hr_bpm, 1), "snr_db": round(rate.snr_db, 1)}
-        return Reading(t_s, "heart_rate", "camera", own | agreement, withheld)
+    def _begin(self, t_s: float) -> None:
+        self._began_s = self._last_s = t_s
+        self._history = History(HRV_WINDOW_S if self._with_hrv else RATE_WINDOW_S)
+        self._rates: deque[Rate] = deque(maxlen=HRV_WINDOW_S)
+
+    def _heart_rate(self, t_s: float) -> Reading:
+        rate = latest_rate(self._history, t_s - RATE_WINDOW_S, t_s, self._method)
+        values: dict[str, Value] = {}
+        if rate.hr_bpm is not None:
+            values, disagreement = self._agreement.compare(t_s, rate.hr_bpm)
+            if disagreement:
+                rate = replace(rate, hr_bpm=None, withheld=disagreement)
+            else:
+                values = {"hr_bpm": round(rate.hr_bpm, 1), "snr_db": round(rate.snr_db, 1), **values}
+        self._rates.append(rate)
+        return Reading(t_s, "heart_rate", "camera", values, rate.withheld)
+
+    def _hrv(self, t_s: float) -> Reading:
+        start_s = t_s - HRV_WINDOW_S
+        if t_s - self._began_s < HRV_WINDOW_S:
+            return Reading(t_s, "hrv", "camera", withheld=SETTLING)
+        rates = [rate for rate in self._rates if rate.end_s > start_s]
+        values, withheld = gated_hrv(time_beats(self._history.between(start_s, t_s), rates, self._method), start_s, t_s)
+        reasons = Counter(rate.withheld for rate in rates)
+        if withheld == TOO_BROKEN:
+            withheld = max(reasons, key=reasons.__getitem__) or withheld
+        return Reading(t_s, "hrv", "camera", values, withheld)

@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 import numpy as np
 
-from velador.camera.expression import CLASSES, NEGATIVE, ExpressionModel, load_card, outside_training
+from velador.camera.expression import NEGATIVE, Expression, ExpressionModel, load_card, outside_training
 from velador.camera.sighting import Crop, Sighting
 from velador.readings import SETTLING, Reading, Value
 from velador.signals import Floats
@@ -59,10 +59,9 @@ class ExpressionMonitor:
             self._labels.append((t_s, None))
             reason = max(self._reasons, key=self._reasons.__getitem__, default=SETTLING)
             return Reading(t_s, "expression", "camera", withheld=reason, model=self._card.id)
-        mean = np.mean([probabilities for _, probabilities in self._recent], axis=0)
-        label = CLASSES[mean.argmax()]
-        self._labels.append((t_s, label))
-        values: dict[str, Value] = {"label": label, **dict(zip(CLASSES, mean.round(4).tolist(), strict=True))}
+        smoothed = Expression(np.mean([probabilities for _, probabilities in self._recent], axis=0))
+        self._labels.append((t_s, smoothed.label))
+        values: dict[str, Value] = {"label": smoothed.label, **(smoothed.by_class or {})}
         return Reading(t_s, "expression", "camera", values | self._negative_share(t_s), model=self._card.id)
 
     def _negative_share(self, t_s: float) -> dict[str, Value]:
