@@ -84,6 +84,8 @@ def limits(dataset: Dataset, evidence: Evidence) -> Iterator[str]:
     if evidence.cross_validation.people < FEW_PEOPLE:
         unit = "people" if evidence.person else "rows"
         yield f"{evidence.cross_validation.people} {unit} are very few: read the interval, not the accuracy."
+    if evidence.cross_validation.accuracy_interval_pct[0] <= evidence.cross_validation.majority_pct:
+        yield "The interval reaches down to the commonest class's score: on new people it may do no better than that."
     for name in separating_features(dataset.cases)[:1]:
         yield f"{name[:60]} alone separates the classes perfectly. Check that the label was not worked out from it."
     if any(lengths_differ_by_class(dataset, stream) for stream in dataset.windows):

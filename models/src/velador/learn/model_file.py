@@ -7,8 +7,8 @@ import msgspec
 
 from velador.errors import InputError
 from velador.learn.classifiers import require
+from velador.learn.feature_sets import is_reported
 from velador.learn.model import Model, digest
-from velador.learn.streams import is_reported
 
 FORMAT = "velador-model"
 VERSION = 1

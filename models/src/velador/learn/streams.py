@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from velador.readings import Reading
 
 MAX_SKEW_S = 45.0  # streams report every 30 s, each in its own phase
-
-TIME_DOMAIN = ("mean_rr_ms", "sdnn_ms", "mean_hr_bpm", "sd_hr_bpm", "rmssd_ms", "nn50", "pnn50_pct")
-REPORTED: dict[str, tuple[str, ...]] = {}
+IRREGULAR = "the rhythm is irregular, so its variability says nothing of a state"
 
 
 def stream_of(reading: Reading) -> str:
@@ -22,15 +20,6 @@ def split_name(feature: str) -> tuple[str, str]:
 
 def without_channel(stream: str) -> str:
     return ".".join(stream.split(".")[:2])
-
-
-def is_reported(feature: str) -> bool:
-    stream, key = split_name(feature)
-    return without_channel(stream) in ("ppg.hrv", "camera.hrv", "camera.expression", "ppg.heart_rate") and bool(key)
-
-
-def number(value: object) -> float | None:
-    return float(value) if isinstance(value, int | float) else None
 
 
 @dataclass(frozen=True)
@@ -49,11 +38,13 @@ class Moment:
 
     @property
     def withheld(self) -> str | None:
-        return next((reading.withheld for reading in self.readings.values() if reading.withheld), None)
+        reasons = (r.withheld or (IRREGULAR if r.values.get("irregular") else None) for r in self.readings.values())
+        return next(filter(None, reasons), None)
 
     def value(self, feature: str) -> float | None:
         stream, key = split_name(feature)
-        return number(self.readings[stream].values.get(key))
+        value = self.readings[stream].values.get(key)
+        return float(value) if isinstance(value, int | float) else None
 
     def window_s(self, stream: str) -> float | None:
         return self.value(f"{stream}.window_s")

@@ -18,7 +18,7 @@ AFTER_BASELINE = "waiting for a window that starts after the baseline"
 
 def shipped_models() -> list[Model]:
     """The packaged models that are on by default: the published rule, and any other that beats chance."""
-    models = [model_file.shipped(name) for name in ("valence",)]
+    models = [model_file.shipped(name) for name in ("valence", "arousal")]
     return [model for model in models if not (model.evidence and model.evidence.shortfall())]
 
 

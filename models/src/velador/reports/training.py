@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, to_hex
 from matplotlib.figure import Figure
 
 from velador.learn.classifiers import Pls, Rule
@@ -17,7 +17,7 @@ from velador.learn.screening import p_values
 from velador.learn.training import Trained
 from velador.reports.page import BLUE, GREEN, GREY, ORANGE, RED, Section, new_figure, render
 
-COLOURS = (BLUE, ORANGE, GREEN, RED, *map(colormaps["tab20b"], range(16)))
+COLOURS = (BLUE, ORANGE, GREEN, RED, *(to_hex(colormaps["tab20b"](n)) for n in range(16)))
 MOST_FEATURES = 8
 FITTED_TO_ALL = (
     "Drawn from the finished model and its own training rows, so it looks better than it will on new people."
