@@ -1,5 +1,6 @@
 """Features as a node reports them. A feature is named SOURCE.KIND[.CHANNEL].KEY; all but the key is its stream."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -44,7 +45,7 @@ class Moment:
     def value(self, feature: str) -> float | None:
         stream, key = split_name(feature)
         value = self.readings[stream].values.get(key)
-        return float(value) if isinstance(value, int | float) else None
+        return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 
     def window_s(self, stream: str) -> float | None:
         return self.value(f"{stream}.window_s")
