@@ -50,6 +50,7 @@ class Beats:
     usable: Flags
     span_s: tuple[float, float]  # the stretch in which they were looked for
     absence: str | None = None  # why no interval is usable, where the signal tells
+    precise: Flags | None = None  # where known: timed well enough for variability, not only for a rate
 
     @classmethod
     def from_times(cls, times_s: ArrayLike, usable: ArrayLike | None = None) -> "Beats":
@@ -87,7 +88,9 @@ class Beats:
     def between(self, start_s: float, end_s: float) -> "Beats":
         first, last = np.searchsorted(self.times_s, start_s), np.searchsorted(self.times_s, end_s, "right")
         span_s = (max(start_s, self.span_s[0]), min(end_s, self.span_s[1]))
-        return Beats(self.times_s[first:last], self.usable[first : max(first, last - 1)], span_s, self.absence)
+        inside = slice(first, max(first, last - 1))
+        precise = None if self.precise is None else self.precise[inside]
+        return Beats(self.times_s[first:last], self.usable[inside], span_s, self.absence, precise)
 
     def first(self, count: int) -> "Beats":
         return self if count >= len(self.times_s) else self.between(-np.inf, float(self.times_s[count - 1]))

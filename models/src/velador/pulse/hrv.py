@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from velador.errors import InputError
 from velador.pulse import spectra
 from velador.pulse.presets import KUBIOS, PAPER, POINCARE_KEYS, SPECTRUM_KEYS, TIME_DOMAIN_KEYS, Preset, find_preset
-from velador.pulse.rhythm import judge_rhythm
+from velador.pulse.rhythm import Rhythm, judge_rhythm
 from velador.pulse.spectra import Spectrum
 from velador.readings import Value
 from velador.signals import Beats, Flags, Floats
@@ -21,7 +21,7 @@ from velador.signals import Beats, Flags, Floats
 TOO_FEW_BEATS = "too few usable beats"
 FEWEST_INTERVALS, FEWEST_PAIRS = 4, 8
 VARIABILITY_S, SPECTRUM_S = 10.0, 90.0
-SPECTRUM_USABLE_S, SPECTRUM_USABLE_SHARE = 60.0, 0.6
+SPECTRUM_USABLE_S, SPECTRUM_USABLE_SHARE = 60.0, 0.5
 SCRAPS_SHARE = 0.1  # less than this of a window, and under a minute, cannot speak for it
 LONGEST_GAP_S = 10.0
 
@@ -32,9 +32,10 @@ class Hrv:
 
     preset: Preset
     beats: Beats = field(repr=False)
-    kept: Flags = field(repr=False)  # the intervals that the parameters rest on
+    rhythm: Rhythm = field(repr=False)  # the intervals that the parameters rest on
     usable_pct: float  # of the time, the share that usable intervals cover
     corrected_pct: float | None  # of the usable intervals, the share left out as ectopic or misplaced
+    distorted_pct: float | None  # and the share that counts for the rate alone, as a pulse was misshapen
     withheld: str | None = None
     irregular: bool | None = None  # if so, nothing is corrected, and the values describe the arrhythmia
     mean_rr_ms: float | None = None
@@ -62,7 +63,7 @@ class Hrv:
             "preset": self.preset.name,
             "window_s": self.beats.span_s[1] - self.beats.span_s[0],
             "beats": len(self.beats.times_s),
-            **{key: getattr(self, key) for key in ("usable_pct", "corrected_pct", "irregular")},
+            **{key: getattr(self, key) for key in ("usable_pct", "corrected_pct", "distorted_pct", "irregular")},
             **{key: getattr(self, key) for key in TIME_DOMAIN_KEYS + POINCARE_KEYS},
             **spectral,
             "paper_lf_nu": self.paper_lf_nu,
@@ -100,20 +101,21 @@ def measure_hrv(beats: Beats, *, preset: Preset | str = KUBIOS, correct: bool = 
     result = Hrv(
         find_preset(preset),
         beats,
-        rhythm.kept,
+        rhythm,
         usable_pct=min(100 * usable_s / window_s, 100.0) if window_s > 0 else 0.0,
-        corrected_pct=100 * float(np.mean(~rhythm.kept[rhythm.usable])) if rhythm.usable.any() else None,
+        corrected_pct=share_pct(~rhythm.kept, rhythm.usable),
+        distorted_pct=share_pct(rhythm.kept & ~rhythm.precise, rhythm.usable),
     )
     if rhythm.kept.sum() < FEWEST_INTERVALS or usable_s < min(SCRAPS_SHARE * window_s, SPECTRUM_USABLE_S):
         return replace(result, withheld=beats.absence or TOO_FEW_BEATS)
-    intervals_ms, joined = all_ms[rhythm.kept], np.diff(np.flatnonzero(rhythm.kept)) == 1
-    mean_ms, kept_s = float(intervals_ms.mean()), float(intervals_ms.sum()) / 1000
+    intervals_ms, joined = all_ms[rhythm.precise], np.diff(np.flatnonzero(rhythm.precise)) == 1
+    mean_ms, kept_s = float(all_ms[rhythm.kept].mean()), float(intervals_ms.sum()) / 1000
     result = replace(result, irregular=rhythm.irregular, mean_rr_ms=mean_ms, mean_hr_bpm=60_000 / mean_ms)
     if joined.sum() < FEWEST_PAIRS or kept_s < VARIABILITY_S:
         return result
 
     # A long gap is shortened, or a straight line would be most of what the spectra describe.
-    times_s = np.r_[0, np.cumsum(np.minimum(np.diff(beats.times_s[1:][rhythm.kept]), LONGEST_GAP_S))]
+    times_s = np.r_[0, np.cumsum(np.minimum(np.diff(beats.times_s[1:][rhythm.precise]), LONGEST_GAP_S))]
     grid_s, series_ms = spectra.resample(times_s, intervals_ms, joined, result.preset.resampling_hz)
     series_ms -= spectra.smooth_trend(series_ms, result.preset.detrending_lambda)
     result = with_variability(result, spectra.at_beats(grid_s, series_ms, times_s) + mean_ms, joined)
@@ -121,6 +123,10 @@ def measure_hrv(beats: Beats, *, preset: Preset | str = KUBIOS, correct: bool = 
     if round(window_s, 1) < SPECTRUM_S or kept_s < SPECTRUM_USABLE_S or covered < SPECTRUM_USABLE_SHARE:
         return result
     return with_spectra(result, series_ms)
+
+
+def share_pct(chosen: Flags, among: Flags) -> float | None:
+    return 100 * float(chosen[among].mean()) if among.any() else None
 
 
 def with_variability(result: Hrv, detrended_ms: Floats, joined: Flags) -> Hrv:

@@ -18,6 +18,7 @@ FEWEST_ODD = 4  # one ectopic beat makes two odd intervals, and is no rhythm
 class Rhythm:
     usable: Flags  # measured, and of a length that a heart can have
     kept: Flags  # usable, and not corrected away
+    precise: Flags  # kept, and between two undistorted pulses
     irregular: bool
 
 
@@ -29,4 +30,7 @@ def judge_rhythm(beats: Beats, correct: bool = True) -> Rhythm:
     measured_ms = intervals_ms[usable]
     odd[usable] = abs(measured_ms / running_median(measured_ms, NEIGHBOURHOOD) - 1) > ODD_DEVIATION
     irregular = bool(odd.sum() >= FEWEST_ODD and odd.sum() > IRREGULAR_SHARE * usable.sum())
-    return Rhythm(usable, usable & ~odd if correct and not irregular else usable, irregular)
+    if irregular or not correct:
+        return Rhythm(usable, usable, usable, irregular)
+    kept = usable & ~odd
+    return Rhythm(usable, kept, kept if beats.precise is None else kept & beats.precise, irregular)

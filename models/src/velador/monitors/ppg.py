@@ -1,0 +1,150 @@
+"""A contact pulse sensor, live: the heart rate every second, and HRV over a sliding window."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from velador.errors import InputError
+from velador.pulse.beats import NO_PULSE, check_rate, find_beats
+from velador.pulse.hrv import measure_hrv
+from velador.pulse.presets import KUBIOS, Preset, find_preset
+from velador.pulse.rhythm import judge_rhythm
+from velador.readings import NO_SIGNAL, SETTLING, Reading
+from velador.signals import RATE_DRIFT, Beats, Chunk, Floats
+
+__all__ = ["DISTURBED", "NO_PULSE", "NO_SIGNAL", "PpgMonitor"]
+
+DISTURBED = "the pulse is disturbed: keep the sensor still"
+SEARCH_S = 20  # the signal in which each second's beats are looked for
+RATE_S, FEWEST_INTERVALS = 8, 3
+RHYTHM_S = 120
+SETTLED_S = 4  # how long ago a beat must be for later signal not to change it
+FIRST_RATE_S, PATIENCE_S = 5, 10
+SILENT_S = 1.5
+STALE_S, STALE_BEATS = 3.0, 2.0
+LONGEST_WINDOW_S = 3600
+EPSILON_S = 1e-5
+
+
+class PpgMonitor:
+    """Readings fall on whole seconds from the first sample, and rest only on the samples before them."""
+
+    def __init__(self, preset: Preset | str = KUBIOS, window_s: float = 300, step_s: float = 30) -> None:
+        if not (10 <= window_s <= LONGEST_WINDOW_S and 1 <= step_s <= LONGEST_WINDOW_S):
+            raise InputError(
+                f"The HRV window must be 10 to 3,600 s and its step 1 to 3,600 s, not {window_s} and {step_s}."
+            )
+        self.preset, self.window_s, self.step_s = find_preset(preset), window_s, step_s
+        self._latest: Chunk | None = None
+
+    def feed(self, chunk: Chunk) -> list[Reading]:
+        if not len(chunk.samples):
+            return []
+        check_rate(chunk.rate_hz)
+        samples, times_s = chunk.samples[:, 0].astype(np.float64), chunk.times_s
+        gap_s = chunk.start_s - self._latest.end_s if self._latest else math.inf
+        if (
+            not self._latest
+            or not -0.5 < gap_s < self.window_s
+            or abs(chunk.rate_hz / self._latest.rate_hz - 1) > RATE_DRIFT
+        ):
+            self._restart(chunk.start_s)
+        elif (missing := round(gap_s * chunk.rate_hz)) > 0:
+            self._add(self._latest.end_s + np.arange(missing) * gap_s / missing, np.full(missing, np.nan))
+            while self._due_s < chunk.start_s:  # the node records the gap itself
+                self._second += 1
+        self._latest = chunk
+        readings = []
+        while self._due_s < chunk.end_s + EPSILON_S:
+            split = np.searchsorted(times_s, self._due_s - EPSILON_S)
+            self._add(times_s[:split], samples[:split])
+            times_s, samples = times_s[split:], samples[split:]
+            readings += self._report(self._due_s, chunk.rate_hz)
+            self._second += 1
+        self._add(times_s, samples)
+        return readings
+
+    def _restart(self, start_s: float) -> None:
+        self._start_s = self._signal_since_s = start_s
+        self._second, self._hrv_due_s = 1, self.step_s
+        self._times_s, self._samples = np.empty(0), np.empty(0)
+        self._pending: list[tuple[Floats, Floats]] = []
+        self._intervals: deque[tuple[float, float]] = deque()  # the end and the length in ms of settled, usable ones
+        self._had_pulse = False
+
+    @property
+    def _due_s(self) -> float:
+        return self._start_s + self._second
+
+    def _add(self, times_s: Floats, samples: Floats) -> None:
+        self._pending.append((times_s, samples))
+
+    def _report(self, now_s: float, rate_hz: float) -> list[Reading]:
+        first = np.searchsorted(self._times_s, now_s - max(self.window_s, SEARCH_S) - EPSILON_S)
+        self._times_s = np.concatenate([self._times_s[first:], *(times_s for times_s, _ in self._pending)])
+        self._samples = np.concatenate([self._samples[first:], *(samples for _, samples in self._pending)])
+        self._pending.clear()
+        readings = [self._heart_rate(now_s, rate_hz)]
+        if self._second >= self._hrv_due_s:
+            self._hrv_due_s += self.step_s * ((self._second - self._hrv_due_s) // self.step_s + 1)
+            readings.append(self._hrv(now_s, rate_hz, readings[0].withheld))
+        return readings
+
+    def _beats(self, start_s: float, end_s: float, rate_hz: float) -> Beats:
+        first = np.searchsorted(self._times_s, start_s - EPSILON_S)
+        times_s, beats = self._times_s[first:], find_beats(self._samples[first:], rate_hz)
+        on_clock_s = np.interp(beats.times_s * rate_hz, np.arange(len(times_s)), times_s)
+        return replace(beats, times_s=on_clock_s, span_s=(max(start_s, self._start_s), end_s))
+
+    def _heart_rate(self, now_s: float, rate_hz: float) -> Reading:
+        def withheld(reason: str) -> Reading:
+            return Reading(now_s, "heart_rate", "ppg", withheld=reason)
+
+        if self._is_silent(now_s):
+            self._signal_since_s, self._had_pulse = now_s, False
+            return withheld(NO_SIGNAL)
+        if now_s - self._signal_since_s < FIRST_RATE_S - EPSILON_S:
+            return withheld(SETTLING)
+        beats = self._beats(max(now_s - SEARCH_S, self._signal_since_s - 1), now_s, rate_hz)
+        irregular = self._is_irregular(beats, now_s)
+        rhythm = judge_rhythm(beats)
+        counted = rhythm.usable if irregular else rhythm.kept
+        ends_s, intervals_ms = beats.times_s[1:][counted], beats.intervals_ms[counted]
+        recent_ms = intervals_ms[ends_s > now_s - RATE_S]
+        if len(recent_ms) >= FEWEST_INTERVALS and now_s - ends_s[-1] < max(
+            STALE_S, STALE_BEATS * recent_ms.mean() / 1000
+        ):
+            self._had_pulse = True
+            return Reading(
+                now_s, "heart_rate", "ppg", {"hr_bpm": float(60_000 / recent_ms.mean()), "irregular": irregular}
+            )
+        if not self._had_pulse and now_s - self._signal_since_s < PATIENCE_S:
+            return withheld(SETTLING)
+        still_beating = (beats.times_s > now_s - STALE_S).any()
+        return withheld(beats.absence or (DISTURBED if still_beating else NO_PULSE))
+
+    def _is_silent(self, now_s: float) -> bool:
+        latest = self._samples[np.searchsorted(self._times_s, now_s - SILENT_S - EPSILON_S) :]
+        known = latest[np.isfinite(latest)]
+        return bool(len(known) < len(latest) / 4 or not known.size or known.min() == known.max())
+
+    def _is_irregular(self, beats: Beats, now_s: float) -> bool:
+        """Judged over two minutes: a few seconds cannot tell a rhythm from a single early beat."""
+        latest_s = self._intervals[-1][0] + 0.1 if self._intervals else -math.inf
+        ends_s = beats.times_s[1:]
+        is_new = beats.usable & (ends_s > latest_s) & (ends_s < now_s - SETTLED_S)
+        self._intervals.extend(zip(ends_s[is_new].tolist(), beats.intervals_ms[is_new].tolist(), strict=True))
+        while self._intervals and self._intervals[0][0] < now_s - RHYTHM_S:
+            self._intervals.popleft()
+        unsettled_ms = beats.intervals_ms[beats.usable & (ends_s >= now_s - SETTLED_S)]
+        return judge_rhythm(Beats.from_intervals([*(ms for _, ms in self._intervals), *unsettled_ms])).irregular
+
+    def _hrv(self, now_s: float, rate_hz: float, rate_withheld: str | None) -> Reading:
+        beats = self._beats(now_s - self.window_s, now_s, rate_hz)
+        hrv = measure_hrv(beats, preset=self.preset)
+        # The window may be mostly good although the pulse has since gone: that is old news, not a live value.
+        is_stale = not beats.between(now_s - SEARCH_S, now_s).usable.any()
+        reason = (rate_withheld or NO_PULSE) if is_stale else hrv.withheld
+        return Reading(now_s, "hrv", "ppg", {"preset": self.preset.name} if reason else hrv.values(), reason)

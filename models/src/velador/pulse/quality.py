@@ -1,0 +1,98 @@
+"""Tells a pulse from noise, hum and an ECG by the beats' shape. Their timing has no say, so any rhythm can pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from velador.pulse.running import running_median, running_sum
+from velador.pulse.wave import TINY, Wave, runs, skewness
+from velador.signals import Flags, Floats
+
+NEIGHBOURS = 9
+PHASES = np.arange(32) / 32 - 0.35  # one usual interval around the upstroke
+UPSTROKE = abs(PHASES - 0.05) < 0.28
+FEWEST_BEATS = 4
+LOOSELY_ALIKE = 0.75
+MOST_DISTORTION = 0.2
+TIMES_USUAL, PRECISE_DISTORTION = 6, (0.01, 0.06)
+ALIGNED_PHASES, TEMPLATE_BEATS = (-0.3, 0.6), 121
+GOOD_FIT, MOST_SHIFT_S = 0.9, 0.03
+METRONOME_S = 0.001
+QRS_S, QRS_SHARPNESS = 0.12, 3.5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """For each beat; each flag implies the one before it."""
+
+    times_s: Floats  # refined
+    in_pulse: Flags  # it lies in a stretch that holds a pulse
+    is_clean: Flags  # it is shaped like its neighbours, so it is a beat
+    is_precise: Flags  # as much so as most are, so its time is good to a few milliseconds
+
+
+def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
+    in_pulse = np.zeros(len(beats_s), bool)
+    if len(beats_s) < FEWEST_BEATS:
+        return Verdict(beats_s, in_pulse, in_pulse, in_pulse)
+    usual_s = running_median(np.gradient(beats_s), NEIGHBOURS)
+    shapes = unit_rows(around(wave.slope, wave.rate_hz, beats_s, usual_s[:, None] * PHASES))
+    neighbours = running_sum(shapes, NEIGHBOURS) - shapes
+    likeness = running_median(correlation(shapes, neighbours), NEIGHBOURS)
+    convincing = is_convincing(beats_s, shapes, neighbours, likeness)
+    for start, stop in zip(*runs(likeness > LOOSELY_ALIKE), strict=True):
+        in_pulse[start:stop] = convincing[start:stop].sum() >= max(FEWEST_BEATS, 0.1 * (stop - start))
+    # Only the upstroke counts here: an early beat cuts short the tail of the one before it, and both are real.
+    distortion = 1 - correlation(shapes[:, UPSTROKE], neighbours[:, UPSTROKE])
+    is_clean = in_pulse & (distortion < MOST_DISTORTION)
+    usual = np.median(distortion[is_clean]) if is_clean.any() else 0
+    is_precise = is_clean & (distortion < np.clip(TIMES_USUAL * usual, *PRECISE_DISTORTION))
+    beats_s = beats_s.copy()
+    if is_clean.sum() >= FEWEST_BEATS:
+        beats_s[is_clean] = aligned(wave, beats_s[is_clean], float(np.median(usual_s[is_clean])))
+    return Verdict(beats_s, in_pulse, is_clean, is_precise)
+
+
+def aligned(wave: Wave, beats_s: Floats, usual_s: float) -> Floats:
+    """Each beat moved to where the whole pulse fits its neighbours' best: the fall times it as well as the rise."""
+    offsets_s = np.linspace(*ALIGNED_PHASES, len(PHASES)) * min(usual_s, 1)
+    shapes = unit_rows(around(wave.slope, wave.rate_hz, beats_s, offsets_s))
+    template = unit_rows(running_sum(shapes, TEMPLATE_BEATS))
+    change = np.gradient(template, offsets_s[1] - offsets_s[0], axis=1)
+    change -= template * (change * template).sum(axis=1, keepdims=True)
+    fit = (shapes * template).sum(axis=1)
+    shift_s = (shapes * change).sum(axis=1) / ((change * change).sum(axis=1) + TINY)
+    return np.asarray(beats_s - np.where(fit > GOOD_FIT, np.clip(shift_s, -MOST_SHIFT_S, MOST_SHIFT_S), 0))
+
+
+def is_convincing(beats_s: Floats, shapes: Floats, neighbours: Floats, likeness: Floats) -> Flags:
+    """Noise and hum rise as they fall. A pulse does not, and the less it repeats, the more plainly it must not."""
+    count = min(len(shapes), NEIGHBOURS)
+    steepness = running_sum(skewness(shapes), NEIGHBOURS) / count
+    harmonics = abs(np.fft.rfft(neighbours + shapes))
+    lopsidedness = np.linalg.norm(harmonics[:, 2::2], axis=1) / (np.linalg.norm(harmonics, axis=1) + TINY)
+    unevenness_s = running_sum(np.pad(abs(np.diff(beats_s, 2)), 1, "edge"), NEIGHBOURS) / count
+    is_lopsided = lopsidedness > np.where(unevenness_s < METRONOME_S, 0.45, 0.2)
+    scatter = 1 - likeness
+    return np.asarray(is_lopsided & ((steepness > 0.35 + 2.2 * scatter) | (lopsidedness > 13 * scatter)))
+
+
+def sharpness(wave: Wave, beats_s: Floats) -> float:
+    """How much of the mean beat the smoothing removes: little of a pulse, and most of a QRS complex."""
+    offsets_s = np.arange(-QRS_S, QRS_S, 1 / wave.rate_hz)
+    raw, smooth = (around(values, wave.rate_hz, beats_s, offsets_s).mean(axis=0) for values in (wave.steps, wave.slope))
+    return float(raw.var() / (smooth.var() + TINY))
+
+
+def around(values: Floats, rate_hz: float, beats_s: Floats, offsets_s: Floats) -> Floats:
+    """A row a beat."""
+    return np.interp((beats_s[:, None] + offsets_s) * rate_hz, np.arange(len(values)), values)
+
+
+def unit_rows(rows: Floats) -> Floats:
+    rows = rows - rows.mean(axis=1, keepdims=True)
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + TINY))
+
+
+def correlation(rows: Floats, others: Floats) -> Floats:
+    return np.asarray((unit_rows(rows) * unit_rows(others)).sum(axis=1))

@@ -1,0 +1,97 @@
+"""Picks the rises of a wave that are heartbeats, and times them between samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from velador.pulse.running import running_median
+from velador.pulse.wave import Wave, runs
+from velador.signals import Flags, Floats, Indices
+
+REFRACTORY_S = 0.22
+CELL_S, REACH_CELLS, USUAL_CELLS = 0.25, 9, 33
+PLAIN_SHARE, FAINT_SHARE = 0.45, 0.04
+DICROTIC_S, DICROTIC_SHARE = 0.45, 0.75
+STANDS_OUT = 0.2
+ROOM, GAP, EARLY, APART, USUAL_BEATS = 0.55, 1.3, 0.75, 0.6, 21
+POWER = 2
+
+
+@dataclass(frozen=True)
+class Rises:
+    """Each stretch in which the wave goes up."""
+
+    times_s: Floats
+    steepest: Floats
+    share: Floats  # of the size of the usual beat thereabouts
+
+
+def find_upstrokes(wave: Wave) -> Floats:
+    rises = find_rises(wave)
+    plain = plain_beats(rises)
+    return rises.times_s[plain | faint_beats(wave, rises, plain)]
+
+
+def find_rises(wave: Wave) -> Rises:
+    starts, stops = runs(wave.slope > 0)
+    if not starts.size:
+        return Rises(np.empty(0), np.empty(0), np.empty(0))
+    rising = np.maximum(wave.slope, 0)
+    steepest, heights = np.maximum.reduceat(rising, starts), np.add.reduceat(rising, starts)
+    weights = rising**POWER
+    places = np.add.reduceat(weights * np.arange(len(rising)), starts) / (np.add.reduceat(weights, starts) + 1e-300)
+    times_s, sizes = places / wave.rate_hz, np.sqrt(steepest * heights)
+    share = sizes / usual_size(times_s, sizes)
+    whole = (starts > 0) & (stops < len(rising)) & (share > FAINT_SHARE) & ~wave.dead[places.astype(np.intp)]
+    return Rises(times_s[whole], steepest[whole], share[whole])
+
+
+def usual_size(times_s: Floats, sizes: Floats) -> Floats:
+    """Any two seconds hold a beat, and the median over several of them ignores an artifact."""
+    cells = (times_s / CELL_S).astype(np.intp)
+    largest = np.zeros(cells.max() + 1)
+    np.maximum.at(largest, cells, sizes)
+    nearby = sliding_window_view(np.pad(largest, REACH_CELLS // 2, "reflect"), REACH_CELLS).max(axis=1)
+    return np.asarray(running_median(nearby, USUAL_CELLS)[cells] + 1e-300)
+
+
+def plain_beats(rises: Rises) -> Flags:
+    """Large rises, but for those too near a larger one, or just after it as its dicrotic wave is."""
+    chosen: list[int] = []
+    times_s, share = rises.times_s.tolist(), rises.share.tolist()
+    for n in np.flatnonzero(rises.share > PLAIN_SHARE).tolist():
+        delay_s = times_s[n] - times_s[chosen[-1]] if chosen else np.inf
+        if delay_s < REFRACTORY_S:
+            chosen[-1] = max(chosen[-1], n, key=share.__getitem__)
+        elif delay_s > DICROTIC_S or share[n] > DICROTIC_SHARE * min(share[chosen[-1]], 1):
+            chosen.append(n)
+    plain = np.zeros(len(share), bool)
+    plain[chosen] = True
+    return plain
+
+
+def faint_beats(wave: Wave, rises: Rises, plain: Flags) -> Flags:
+    """Small rises that have room for a beat around them, largest first."""
+    faint, beats_s = np.zeros(len(plain), bool), rises.times_s[plain]
+    if len(beats_s) < 3:
+        return faint
+    others = np.flatnonzero(~plain & (rises.times_s > beats_s[0]) & (rises.times_s < beats_s[-1]))
+    times_s = rises.times_s[others]
+    before = np.searchsorted(beats_s, times_s) - 1
+    usual_s = running_median(np.diff(beats_s), USUAL_BEATS)[before]
+    delay_s, gap_s = times_s - beats_s[before], np.diff(beats_s)[before]
+    room_s = np.maximum(ROOM * usual_s, REFRACTORY_S)
+    fits = (delay_s > room_s) & (gap_s - delay_s > room_s) & (gap_s > GAP * usual_s)
+    early = np.flatnonzero(fits & (delay_s < EARLY * usual_s))
+    around = np.clip(before[early, None] + np.arange(-4, 5), 0, len(beats_s) - 1)
+    places = np.minimum((beats_s[around] + delay_s[early, None]) * wave.rate_hz, len(wave.slope) - 1)
+    typical = np.median(wave.slope[np.rint(places).astype(np.intp)] / rises.steepest[plain][around], axis=1)
+    fits[early] = rises.steepest[others[early]] / rises.steepest[plain][before[early]] - typical > STANDS_OUT
+    taken: dict[int, list[float]] = {}
+    for n in sorted(np.flatnonzero(fits).tolist(), key=lambda n: -rises.share[others[n]]):
+        in_gap = taken.setdefault(before[n], [])
+        if all(abs(times_s[n] - other_s) > APART * usual_s[n] for other_s in in_gap):
+            in_gap.append(times_s[n])
+            faint[others[n]] = True
+    return faint
