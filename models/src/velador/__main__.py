@@ -1,0 +1,3 @@
+from velador.cli.main import main
+
+main(prog_name="velador")
