@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import TypeVar
 
 Cell = TypeVar("Cell")
@@ -54,3 +55,16 @@ def split_unit(name: str) -> tuple[str, str]:
     """`Fz [uV]` gives `Fz` and `uV`. Without brackets the unit is empty."""
     match = BRACKETED_UNIT.fullmatch(name)
     return (match[1], match[2].strip()) if match else (name, "")
+
+
+def find_name(names: Sequence[str], wanted: str) -> str | None:
+    """The one that is `wanted`: exactly, in another spelling, or but for its unit."""
+    if wanted in names:
+        return wanted
+    key = name_key(wanted)
+    spelled = (name for name in names if name_key(name) == key)
+    return next(spelled, None) or next((name for name in names if name_key(split_unit(name)[0]) == key), None)
+
+
+def list_names(names: Sequence[str]) -> str:
+    return ", ".join(name[:40] for name in names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")

@@ -8,9 +8,9 @@ import numpy as np
 
 from velador.errors import InputError
 from velador.files import intervals
-from velador.files.cells import name_key, split_unit
+from velador.files.cells import list_names, name_key, split_unit
 from velador.files.dates import DAY_S
-from velador.files.tables import Column, Table, list_names
+from velador.files.tables import Column, Table
 from velador.files.timing import Grid, grid_from_counter, grid_from_stamps
 from velador.signals import Beats, Channel, Event, Floats, Recording
 

@@ -9,6 +9,7 @@ from velador.errors import InputError
 from velador.files.cells import name_key
 from velador.files.tables import Column, Table
 from velador.files.text import read_text
+from velador.pulse.beats import find_beats
 from velador.signals import Beats, Flags, Floats, Recording
 
 INTERVAL_NAME = re.compile(r"(r_?r|rri|ibi|nn|nni|p_?p|ppi|(inter_?)?beat)?_?(intervals?)?(_?(ms|msec|s|sec|seconds))?")
@@ -16,6 +17,7 @@ UNITS_MS = {"ms": 1.0, "s": 1000.0}
 PLAUSIBLE_MS = (250, 2500)
 HRM_INTERVAL_MODE = "238"
 LATE_STAMP_BEATS = 10
+TRIAL_RATES_HZ, MOST_BEATS_A_BREATH = (30, 100, 300, 1000), 16
 
 
 def is_interval_name(name: str) -> bool:
@@ -39,9 +41,27 @@ def beats_of_intervals(table: Table, column: Column, unit: str | None, stamps_s:
             f"{table.path}: {column.name!r} does not hold beat intervals in {unit or 'ms or s'}. For a sampled signal,"
             " give its rate with --rate. Heart rates are neither, and give no HRV: export the intervals or the wave."
         )
+    if unit is None and stamps_s is None and not is_interval_name(column.name) and looks_like_wave(values):
+        raise InputError(
+            f"{table.path}: these numbers rise and fall like a pulse wave. Give its sampling rate with --rate, or"
+            f" --unit {likely} if they are intervals."
+        )
     intervals_ms = values * UNITS_MS[likely]
     ends_s = None if stamps_s is None else interval_ends(table, intervals_ms, stamps_s)
     return Beats.from_intervals(intervals_ms, marked_usable(table), ends_s)
+
+
+def looks_like_wave(values: Floats) -> bool:
+    """A sensor's counts lie in the same range as intervals in ms. Slow breathing moves intervals too, but in fewer steps."""
+    some = values[:30_000]
+    if not np.nanvar(np.diff(some, append=some[-1])) < 0.4 * np.nanvar(some):
+        return False
+    for rate_hz in TRIAL_RATES_HZ:
+        beats = find_beats(some, rate_hz)
+        steps = beats.intervals_ms[beats.usable] / 1000 * rate_hz
+        if steps.sum() > 0.3 * len(some) and np.median(steps) > MOST_BEATS_A_BREATH:
+            return True
+    return False
 
 
 def marked_usable(table: Table) -> Flags | None:

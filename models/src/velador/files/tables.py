@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from velador.errors import InputError
-from velador.files.cells import MISSING, as_number, as_text, from_text, name_key, split_unit
+from velador.files.cells import MISSING, as_number, as_text, find_name, from_text, list_names, name_key
 from velador.files.dates import Clock, is_date
 from velador.files.layout import COMMENT, SPACES, Layout, Row, filled_width, find_layout, is_value, split_rows
 from velador.files.text import TRUNCATED, text_blocks
@@ -52,14 +52,7 @@ class Table:
 
     def find(self, *names: str) -> str | None:
         """The file's own spelling of the first of these names that it has."""
-        for name in names:
-            if name in self.names:
-                return name
-            for spelling in (self.names, [split_unit(own)[0] for own in self.names]):
-                keys = [name_key(own) for own in spelling]
-                if name_key(name) in keys:
-                    return self.names[keys.index(name_key(name))]
-        return None
+        return next(filter(None, (find_name(self.names, name) for name in names)), None)
 
     def column(self, name: str) -> Column:
         if (own := self.find(name)) is None:
@@ -94,10 +87,6 @@ class Table:
             column.words.get(row, None if math.isnan(value) else repr(value).removesuffix(".0"))
             for row, value in enumerate(column.values.tolist())
         ]
-
-
-def list_names(names: Sequence[str]) -> str:
-    return ", ".join(name[:40] for name in names[:12]) + (f" and {len(names) - 12} more" if len(names) > 12 else "")
 
 
 class ColumnReader:

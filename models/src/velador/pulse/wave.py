@@ -89,12 +89,12 @@ def moving_mean(values: Floats, half: int) -> Floats:
 def falls_with_blood(slope: Floats, length: int) -> bool:
     """Blood arrives faster than it leaves; where a sensor's filter hides that, its peaks are still the narrower side.
 
-    Each stretch has one vote, so that a large artifact has no more.
+    Each stretch has one vote, so that a large artifact has no more. Cubing mutes the weak votes of noise.
     """
     length = min(length, len(slope))
     slopes = slope[len(slope) % length :].reshape(-1, length)
     votes = skewness(slopes) + PEAK_VOTE * skewness(np.cumsum(slopes, axis=1))
-    return bool(np.clip(votes, -1, 1).sum() < 0)
+    return bool((np.clip(votes, -1, 1) ** 3).sum() < 0)
 
 
 def skewness(rows: Floats) -> Floats:
