@@ -14,7 +14,7 @@ import numpy as np
 from velador.camera import paper
 from velador.camera.rate import Method, Rate
 from velador.camera.traces import GAP_S, Traces
-from velador.camera.waves import changes, pos
+from velador.camera.waves import changes, greens, pos
 from velador.pulse.presets import PAPER_KEYS, POINCARE_KEYS
 from velador.readings import Value
 from velador.signals import Beats, Floats
@@ -27,10 +27,11 @@ HRV_KEYS = (*PAPER_KEYS, *POINCARE_KEYS)
 RATE_HZ, HIGH_HZ = 100, 6.0
 LEAST_SPAN_S = 29.0
 LEAST_FPS = 12
-LEAST_USABLE_SHARE = 0.7
+LEAST_USABLE_SHARE = 0.85  # the stretches that fail may be the very ones in which the rhythm is uneven
 LEAST_LIKENESS = 0.7
 MATCHED_BEATS, SEARCHED_BEATS = 0.35, 0.25  # on each side of the upstroke
 NOISE_MARGIN = 1.25
+SMOOTHING = 0.07  # the most that filtering takes from the RMSSD
 MOST_ERROR_MS = 8.0
 
 
@@ -93,7 +94,7 @@ def pulse_waves(traces: Traces, method: Method) -> list[Floats]:
     if method == "paper":
         return [paper.paper_wave(traces)]
     raw = changes(traces, RATE_HZ, min(HIGH_HZ, 0.4 / traces.frame_s))
-    return [pos(seen).combined for seen in raw.versions()]
+    return [project(seen).combined for seen in raw.versions() for project in (pos, greens)]
 
 
 def time_beats(traces: Traces, rates: Sequence[Rate], method: Method) -> TimedBeats:
@@ -127,7 +128,8 @@ def joined(parts: Sequence[TimedBeats]) -> TimedBeats:
 def error_bound_ms(rmssd_ms: float, noise_ms: float, count: int) -> float:
     """Noise adds to the true RMSSD as squares do. The rest allows for chance, both in it and in its estimate."""
     noise_ms *= NOISE_MARGIN + 2 / np.sqrt(count)
-    return float(rmssd_ms - np.sqrt(max(0, rmssd_ms**2 - noise_ms**2)) + 2 * noise_ms / np.sqrt(count))
+    added_ms = rmssd_ms - np.sqrt(max(0, rmssd_ms**2 - noise_ms**2))
+    return float(max(added_ms, SMOOTHING * rmssd_ms) + 2 * noise_ms / np.sqrt(count))
 
 
 def gated_hrv(timed: TimedBeats, start_s: float, end_s: float) -> tuple[dict[str, Value], str | None]:

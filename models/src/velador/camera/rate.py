@@ -26,10 +26,12 @@ RATE_HZ, HIGH_HZ = 20, 4.5
 SEARCH_HZ = 0.6, 3.9
 RANGE_BPM = 38, 203
 LINE_HZ = 0.15
+SWING_HZ, SWING_FLOOR = 0.3, 0.15
 LEAST_FPS = 7
 LEAST_SPAN_S, LEAST_COVERAGE, STALE_S = 7.8, 0.8, 1.0
 LEAST_SNR_DB = 2.0  # over 10 s
 LONGER_DB = 1.0  # less for each doubling of that, since chance peaks are then lower
+SLOW_DB = 10  # more for each Hz below 1, where drifting light is strongest
 LONE_REGION_DB = 1.5  # more, where no second region can confirm it
 DEPTHS = 1e-4, 0.02  # real pulses change the colour by about 0.002
 RESTLESS, THRASHING = 0.004, 0.03  # RMS movement in the pulse's band, in face sizes
@@ -69,6 +71,12 @@ class Spectra:
         offset = (after - before) / (2 * (2 * at - before - after)) if at > max(before, after) else 0
         return float((top + offset) * self.hz[1])
 
+    def mean_hz(self, power: Floats, peak_hz: float) -> float:
+        """The centre of the power around a peak. A rate that swings with the breath peaks at its extremes."""
+        near = np.abs(self.hz - peak_hz) < SWING_HZ
+        weights = np.maximum(power[near] - SWING_FLOOR * np.interp(peak_hz, self.hz, power), 0)
+        return float(self.hz[near] @ weights / weights.sum())
+
     def snr_db(self, power: Floats, hz: float) -> float:
         """The peak and its harmonic against the rest of the band (de Haan and Jeanne 2013)."""
         on = (np.abs(self.hz - hz) < LINE_HZ) | (np.abs(self.hz - 2 * hz) < LINE_HZ)
@@ -94,10 +102,13 @@ class Rhythm:
         self._probe = spectra.probe(self.hz)
         self.amplitude = complex(self._wave @ self._probe)
 
+    @property
+    def bpm(self) -> float:
+        return 60 * self._spectra.mean_hz(self._power, self.hz)
+
     def doubt(self) -> str | None:
         """Why this may not be the heart."""
-        doublings = np.log2(len(self._wave) / RATE_HZ / 10)
-        if self.snr_db < LEAST_SNR_DB - doublings * LONGER_DB + LONE_REGION_DB * (len(self._raw.skin) == 1):
+        if self.snr_db < self._least_snr_db():
             return NO_PULSE
         if self._is_in_background():
             return FLICKER
@@ -115,6 +126,10 @@ class Rhythm:
         faded = min(1.0, hz / SEARCH_HZ[0]) ** 4  # the band-pass has taken some of a very slow one
         is_line = near[0] < top < near[-1] and self._power[top] > 0.25 * faded * abs(other.amplitude) ** 2
         return bool(is_line and self._is_blood(self._spectra.probe(hz)))
+
+    def _least_snr_db(self) -> float:
+        longer_db = LONGER_DB * float(np.log2(len(self._wave) / RATE_HZ / 10))
+        return LEAST_SNR_DB - longer_db + SLOW_DB * max(0, 1 - self.hz) + LONE_REGION_DB * (len(self._raw.skin) == 1)
 
     def _is_blood(self, probe: NDArray[np.complex128]) -> bool:
         """Blood darkens green most, and most of the face at once. A change of brightness darkens all colours alike."""
@@ -141,7 +156,8 @@ class Rhythm:
         rows = hue @ self._raw.background / (hue @ hue + 1e-12)
         shares = self._relative(rows)
         distinct = np.abs(shares * self.amplitude) ** 2 > 12 * self._spectra.floor(rows)
-        return bool((shares > 0.5).mean() >= 0.5 or ((shares > 0.1) & distinct).mean() > 0.5)
+        strong, faint = shares > 0.5, distinct & (shares > 0.1)
+        return bool((strong | faint).mean() > 0.5 or (strong & distinct).mean() >= 0.5)
 
     def _is_in_movement(self) -> bool:
         """Each beat nudges a real head too, but by little beside the change of colour that it brings."""
@@ -166,14 +182,14 @@ def believed_rhythm(traces: Traces) -> Rhythm | str:
         return MOVING
     spectra = Spectra(raw.skin.shape[-1], RATE_HZ)
     rhythms = sorted((Rhythm(seen, raw, spectra) for seen in raw.versions()), key=lambda rhythm: -rhythm.snr_db)
-    reason = MOVING if movement > RESTLESS else NO_PULSE
+    reason = NO_PULSE
     for rhythm in rhythms:
         doubt = rhythm.doubt()
         if not doubt and not any(other.undercuts(rhythm) for other in rhythms):
             return rhythm
         if doubt and doubt != NO_PULSE:
             reason = doubt
-    return reason
+    return MOVING if movement > RESTLESS else reason
 
 
 def heart_rate(traces: Traces, method: Method = "pos") -> Rate:
@@ -182,7 +198,7 @@ def heart_rate(traces: Traces, method: Method = "pos") -> Rate:
     if isinstance(rhythm := believed_rhythm(traces), str):
         return Rate(*span_s, withheld=rhythm)
     if method == "pos":
-        return Rate(*span_s, 60 * rhythm.hz, rhythm.snr_db)
+        return Rate(*span_s, rhythm.bpm, rhythm.snr_db)
     wave = paper.paper_wave(traces)
     spectra = Spectra(len(wave), paper.RATE_HZ)
     power = spectra.power(wave)
@@ -211,7 +227,7 @@ def latest_rate(history: History, start_s: float, end_s: float, method: Method) 
 
 
 def drawn_wave(traces: Traces, method: Method) -> tuple[Floats, Floats]:
-    """Times and samples of the pulse wave at RATE_HZ, whether it passed the gates or not. NaN where no face was seen."""
+    """Times and samples of the pulse wave at RATE_HZ, believed or not. NaN where no face was seen."""
     if method == "paper":
         wave = paper.paper_wave(traces)[:: paper.RATE_HZ // RATE_HZ]
     else:

@@ -65,7 +65,7 @@ class History:
     """The last `keep_s` of sightings, packed into arrays."""
 
     def __init__(self, keep_s: float) -> None:
-        self._keep_s = keep_s
+        self.keep_s = keep_s
         self.last_seen_s = -np.inf
         self._fresh: list[Sighting] = []
         self._blocks: deque[Traces] = deque()
@@ -79,9 +79,9 @@ class History:
             self.last_seen_s = sighting.t_s
             if len(self._fresh) >= MOST_UNPACKED:
                 self._pack()
-        while self._reasons and self._reasons[0][0] < sighting.t_s - self._keep_s:
+        while self._reasons and self._reasons[0][0] < sighting.t_s - self.keep_s:
             self._reasons.popleft()
-        while self._blocks and self._blocks[0].t_s[-1] < sighting.t_s - self._keep_s:
+        while self._blocks and self._blocks[0].t_s[-1] < sighting.t_s - self.keep_s:
             self._blocks.popleft()
 
     def between(self, start_s: float, end_s: float) -> Traces:

@@ -95,8 +95,16 @@ def pos(seen: Changes) -> Waves:
     first, second = green - blue, green + blue - 2 * red
     tuning = round(TUNING_S * seen.rate_hz)
     alpha = np.sqrt(running_power(first, tuning) / running_power(second, tuning))
-    regions = (first + alpha * second) / np.hypot(1, alpha)
-    power = running_power(regions, round(WEIGHTING_S * seen.rate_hz))
+    return weighted((first + alpha * second) / np.hypot(1, alpha), seen.rate_hz)
+
+
+def greens(seen: Changes) -> Waves:
+    """Green alone has half of POS's sensor noise, and none of its defence against movement and light."""
+    return weighted(-seen.skin[:, 1], seen.rate_hz)
+
+
+def weighted(regions: Floats, rate_hz: float) -> Waves:
+    power = running_power(regions, round(WEIGHTING_S * rate_hz))
     # A region far quieter than the rest is clipped or frozen, not clean.
     weights = np.maximum(power, np.median(power, axis=0) / 4) ** -0.5
     return Waves(regions, weights / weights.sum(0))

@@ -18,7 +18,9 @@ class CameraPulseMonitor:
     def __init__(self, method: Method = "pos", hrv: bool = True) -> None:
         self._method, self._with_hrv = method, hrv
         self._agreement = Agreement()
-        self._begin(float("inf"))
+        self._history = History(HRV_WINDOW_S if hrv else RATE_WINDOW_S)
+        self._rates: deque[Rate] = deque(maxlen=HRV_WINDOW_S)
+        self._began_s = self._last_s = float("inf")
 
     def note(self, reading: Reading) -> None:
         """Take in another monitor's reading. Only a contact sensor's heart rate matters."""
@@ -41,18 +43,18 @@ class CameraPulseMonitor:
 
     def _begin(self, t_s: float) -> None:
         self._began_s = self._last_s = t_s
-        self._history = History(HRV_WINDOW_S if self._with_hrv else RATE_WINDOW_S)
-        self._rates: deque[Rate] = deque(maxlen=HRV_WINDOW_S)
+        self._history = History(self._history.keep_s)
+        self._rates.clear()
 
     def _heart_rate(self, t_s: float) -> Reading:
         rate = latest_rate(self._history, t_s - RATE_WINDOW_S, t_s, self._method)
         values: dict[str, Value] = {}
-        if rate.hr_bpm is not None:
-            values, disagreement = self._agreement.compare(t_s, rate.hr_bpm)
+        if bpm := rate.hr_bpm:
+            values, disagreement = self._agreement.compare(t_s, bpm)
             if disagreement:
                 rate = replace(rate, hr_bpm=None, withheld=disagreement)
             else:
-                values = {"hr_bpm": round(rate.hr_bpm, 1), "snr_db": round(rate.snr_db, 1), **values}
+                values = {"hr_bpm": round(bpm, 1), "snr_db": round(rate.snr_db, 1), **values}
         self._rates.append(rate)
         return Reading(t_s, "heart_rate", "camera", values, rate.withheld)
 

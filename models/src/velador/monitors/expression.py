@@ -4,7 +4,7 @@ from collections import Counter, deque
 
 import numpy as np
 
-from velador.camera.expression import NEGATIVE, Expression, ExpressionModel, load_card, outside_training
+from velador.camera.expression import NEGATIVE, NO_DETAIL, Expression, ExpressionModel, load_card, outside_training
 from velador.camera.sighting import Crop, Sighting
 from velador.readings import SETTLING, Reading, Value
 from velador.signals import Floats
@@ -57,7 +57,7 @@ class ExpressionMonitor:
             self._labels.popleft()
         if len(self._recent) < LEAST_CROPS:
             self._labels.append((t_s, None))
-            reason = max(self._reasons, key=self._reasons.__getitem__, default=SETTLING)
+            reason = max(self._reasons, key=self._reasons.__getitem__, default=SETTLING if self._recent else NO_DETAIL)
             return Reading(t_s, "expression", "camera", withheld=reason, model=self._card.id)
         smoothed = Expression(np.mean([probabilities for _, probabilities in self._recent], axis=0))
         self._labels.append((t_s, smoothed.label))
