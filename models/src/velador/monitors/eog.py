@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from velador.neuro.bands import FLAT, LEAD_OFF, MAINS, RAILED
 from velador.neuro.channels import eye_columns
-from velador.neuro.eog import LOWEST_RATE_HZ, RATE_HZ, EyeTrace, clean_eog, count, eye_events
+from velador.neuro.eog import LOWEST_RATE_HZ, RATE_HZ, STILL, TOO_SLOW, EyeTrace, clean_eog, count, eye_events
 from velador.neuro.feed import RecentSignal
 from velador.readings import NO_SIGNAL, SETTLING, Reading, Value
 from velador.signals import Chunk
@@ -13,8 +13,6 @@ from velador.signals import Chunk
 EVERY_S, WINDOW_S, SHORTEST_S = 5.0, 60.0, 9.0
 MARGIN_S = 0.7  # a blink is known only once it is over, so counting runs this far behind
 FEWEST_EVENTS = 3
-STILL = "no eye movements stand out: the eyes are still or shut, or an electrode is off"
-TOO_SLOW = f"sampled too slowly: eye movements need {LOWEST_RATE_HZ} Hz"
 
 
 @dataclass(frozen=True)

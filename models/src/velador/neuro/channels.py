@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 UV_PER_UNIT = {"nv": 1e-3, "uv": 1.0, "µv": 1.0, "μv": 1.0, "microvolts": 1.0, "mv": 1e3, "v": 1e6}
-STIMULUS = "stimulus_deg"
 MARKER = re.compile(r"markers?\d*|trig(ger)?|status|stim?\d*|events?")
-HORIZONTAL = re.compile(r"(eog)?(h|x|horizontal)(eog?)?(deg|uv|mv|counts)?")
-VERTICAL = re.compile(r"(eog)?(v|y|vertical)(eog?)?(deg|uv|mv|counts)?")
+HORIZONTAL = re.compile(r"(eog|eye|gaze)?(h|x|horizontal)(eog?)?(deg|uv|mv|counts|px)?")
+VERTICAL = re.compile(r"(eog|eye|gaze)?(v|y|vertical)(eog?)?(deg|uv|mv|counts|px)?")
 
 
 def plain(name: str) -> str:
@@ -24,7 +23,11 @@ def is_marker(name: str) -> bool:
 
 
 def is_stimulus(name: str) -> bool:
-    return plain(name) in (plain(STIMULUS), "stimulus", "target", "targetdeg")
+    return plain(name) in ("stimulusdeg", "stimulus", "target", "targetdeg")
+
+
+def says_eye(name: str) -> bool:
+    return bool(HORIZONTAL.fullmatch(plain(name)) or re.search("eog|eye", plain(name)))
 
 
 def eye_columns(names: Sequence[str]) -> tuple[int | None, int | None]:
@@ -36,6 +39,10 @@ def eye_columns(names: Sequence[str]) -> tuple[int | None, int | None]:
     if horizontal is not None:
         return horizontal, vertical
     others = [n for n, name in enumerate(names) if n != vertical and not is_stimulus(name) and not is_marker(name)]
-    others.sort(key=lambda n: "eog" not in plain(names[n]))
+    others.sort(key=lambda n: not says_eye(names[n]))
     first, second, *_ = *others, None, None
     return first, second if vertical is None else vertical
+
+
+def in_degrees(name: str, unit: str) -> bool:
+    return unit.strip().lower() in ("deg", "degree", "degrees", "°") or plain(name).endswith("deg")

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from velador.neuro.traces import Mask, bridged, clipped, low_pass, robust_sd, running_median, stretches, widened
-from velador.signals import Floats
+from velador.neuro.traces import bridged, clipped, low_pass, robust_sd, running_median, stretches, widened
+from velador.signals import Flags, Floats
 
 RATE_HZ = 200
 LOW_PASS_HZ = 20
@@ -14,6 +14,8 @@ LOWEST_RATE_HZ = 50
 EDGE_SHARE = 0.1  # a movement starts and ends at this share of its peak velocity
 NOISE_SDS = 6
 HUM_SWAMPED = 300  # the RMS above the low-pass over the RMS below it
+STILL = "no eye movements stand out: the eyes are still or shut, or an electrode is off"
+TOO_SLOW = f"sampled too slowly: eye movements need {LOWEST_RATE_HZ} Hz"
 
 
 def count(seconds: float) -> int:
@@ -26,13 +28,13 @@ class EyeTrace:
 
     position: Floats
     velocity: Floats
-    missing: Mask  # at or beside a gap
-    railed: Mask  # at or beside the amplifier's limit, or stuck at one value
+    missing: Flags  # at or beside a gap
+    railed: Flags  # at or beside the amplifier's limit, or stuck at one value
     noise: float  # the velocity's SD between movements
     swamped: bool
 
     @property
-    def unusable(self) -> Mask:
+    def unusable(self) -> Flags:
         return self.missing | self.railed
 
 
@@ -56,8 +58,8 @@ def resampled(samples: Floats, rate_hz: float) -> Floats:
 def clean_eog(samples: Floats, rate_hz: float) -> EyeTrace:
     """A 20 Hz low-pass, which also removes mains hum, then 200 Hz and a median of five."""
 
-    def beside(mask: Mask) -> Mask:
-        return resampled(widened(mask, round(0.05 * rate_hz)).astype(np.float64), rate_hz) > 0
+    def beside(mask: Flags, reach_s: float) -> Flags:
+        return resampled(widened(mask, round(reach_s * rate_hz)).astype(np.float64), rate_hz) > 0
 
     level = bridged(samples) - bridged(samples)[0]
     smooth = low_pass(level, rate_hz, LOW_PASS_HZ)
@@ -65,7 +67,7 @@ def clean_eog(samples: Floats, rate_hz: float) -> EyeTrace:
     velocity = np.gradient(position) * RATE_HZ
     steps = np.diff(samples)
     noiseless = np.any(steps > 0) and not np.any(steps[1:] * steps[:-1] < 0)  # its level stretches are no rails
-    missing, railed = beside(~np.isfinite(samples)), beside(clipped(samples) & (not noiseless))
+    missing, railed = beside(~np.isfinite(samples), 0.05), beside(clipped(samples) & (not noiseless), 0.01)
     noise = velocity_noise(velocity[~(missing | railed)], np.abs(steps))
     swamped = robust_sd(level - smooth) > HUM_SWAMPED * robust_sd(smooth)
     return EyeTrace(position, velocity, missing, railed, noise, swamped)
@@ -140,8 +142,8 @@ def is_saccade(trace: EyeTrace, movement: Movement) -> bool:
     """The new position must last, which a spike's does not, and be seen from start to end."""
     before, after = max(movement.onset - count(0.04), 0), min(movement.offset + count(0.06), len(trace.position) - 1)
     height = trace.position[movement.offset] - trace.position[movement.onset]
-    held = (trace.position[after] - trace.position[before]) / (height or np.inf)
-    return held > 0.5 and not trace.unusable[movement.onset : movement.offset + 1].any()
+    kept = (trace.position[after] - trace.position[before]) / (height or np.inf)
+    return kept > 0.5 and not trace.unusable[movement.onset : movement.offset + 1].any()
 
 
 def eye_events(horizontal: EyeTrace | None, vertical: EyeTrace | None) -> tuple[list[Movement], list[Movement]]:

@@ -45,8 +45,8 @@ def blinks(times_s: Floats) -> Floats:
     number = np.floor(times_s / BLINK_EVERY_S)
     fixation = np.floor((number + 0.25 + 0.45 * scatter(number, 6)) * BLINK_EVERY_S / FIXATION_S)
     since_s = times_s - (fixation + 0.62) * FIXATION_S
-    return np.asarray(eased(since_s / 0.09) - eased((since_s - 0.09) / 0.18))
+    return eased(since_s / 0.09) - eased((since_s - 0.09) / 0.18)
 
 
 def eased(progress: Floats) -> Floats:
-    return (1 - np.cos(np.pi * np.clip(progress, 0, 1))) / 2
+    return np.asarray((1 - np.cos(np.pi * np.clip(progress, 0, 1))) / 2)

@@ -6,10 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from velador.signals import Floats
+from velador.signals import Flags, Floats, Indices
 
-Mask = NDArray[np.bool_]
-Indices = NDArray[np.intp]
 Singles = NDArray[np.float32]
 MAD_TO_SD = 1.4826
 
@@ -49,7 +47,7 @@ def low_pass(samples: Floats, rate_hz: float, high_hz: float) -> Floats:
 
 
 def running_median(samples: Floats, width: int) -> Floats:
-    windows = sliding_window_view(np.pad(samples, width // 2, mode="edge"), width)
+    windows = sliding_window_view(np.pad(samples, width // 2, mode="reflect"), width)
     return np.sort(windows, axis=1)[:, width // 2]
 
 
@@ -63,19 +61,19 @@ def bridged(samples: Floats) -> Floats:
     return np.interp(np.arange(len(samples)), np.flatnonzero(known), samples[known])
 
 
-def stretches(mask: Mask) -> tuple[Indices, Indices]:
+def stretches(mask: Flags) -> tuple[Indices, Indices]:
     """Where each run of True starts, and where it has stopped."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]
 
 
-def widened(mask: Mask, reach: int) -> Mask:
+def widened(mask: Flags, reach: int) -> Flags:
     """True within `reach` samples of any True."""
     counts = np.cumsum(np.pad(mask, (reach + 1, reach)))
     return counts[2 * reach + 1 :] > counts[: len(mask)]
 
 
-def clipped(samples: Floats) -> Mask:
+def clipped(samples: Floats) -> Flags:
     """Samples at an amplifier's limit: an extreme value that the signal rests on, or meets far too often for chance."""
     found = np.zeros(len(samples), dtype=bool)
     for limit in (np.fmin.reduce(samples), np.fmax.reduce(samples)):
@@ -88,3 +86,17 @@ def clipped(samples: Floats) -> Mask:
 
 def robust_sd(values: NDArray[Any]) -> float:
     return MAD_TO_SD * float(np.median(np.abs(values - np.median(values))))
+
+
+def held(samples: Floats) -> Floats:
+    """Each missing sample replaced by the last known one, as suits a marker or a target's position."""
+    known = np.isfinite(samples)
+    if not known.any():
+        return np.zeros(len(samples))
+    return samples[np.maximum.accumulate(np.where(known, np.arange(len(samples)), known.argmax()))]
+
+
+def touching(regions: Flags, seeds: Flags) -> Flags:
+    """The runs of True in `regions` that hold a seed."""
+    numbers = np.cumsum(np.diff(regions, prepend=False))
+    return regions & np.isin(numbers, numbers[seeds & regions])
