@@ -5,9 +5,12 @@ import logging
 import queue
 import threading
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
+from velador.errors import InputError
 from velador.readings import Card, Reading, Source
+from velador_node.settings import Settings
 
 if TYPE_CHECKING:
     from velador.camera.sighting import Sighting
@@ -27,16 +30,25 @@ class Guarded:
     def __init__(self, make: Callable[[], Monitor]) -> None:
         self._make, self._faults = make, 0
         self.monitor = make()
+        self.problem: str | None = None
 
     def feed(self, item: object) -> list[Reading]:
         try:
-            return self.monitor.feed(item)
-        except Exception:
+            readings = self.monitor.feed(item)
+        except InputError as error:  # a feed that it cannot use, such as too slow a one
+            if not self.problem:
+                log.info("%s", error)
+            self.problem = self.problem or str(error)
+        except Exception as error:
+            self.problem = f"its analysis failed ({type(error).__name__}) and starts again; see the node's log"
             self._faults += 1
             if self._faults.bit_count() == 1:  # ever more rarely
                 log.exception("%s failed and starts again (%d so far)", type(self.monitor).__name__, self._faults)
             self.monitor = self._make()
-            return []
+        else:
+            self.problem = None if readings else self.problem
+            return readings
+        return []
 
 
 class SlowLane(threading.Thread):
@@ -66,22 +78,22 @@ class SlowLane(threading.Thread):
         self.join(1)
 
 
-def monitors_for(source: Source, inference: bool) -> tuple[Callable[[], Monitor], list[Callable[[], Monitor]]]:
+def monitors_for(
+    source: Source, settings: Settings, inference: bool
+) -> tuple[Callable[[], Monitor], list[Callable[[], Monitor]]]:
     """The quick monitor and the slow ones. Each is imported only for a bed that needs it, to save memory."""
     if source == "ppg":
         from velador.monitors.ppg import PpgMonitor
 
-        return PpgMonitor, []
+        return partial(PpgMonitor, settings.hrv_preset, settings.hrv_window_s), []
     if source == "eeg":
-        from velador.monitors.erp import ErpMonitor
-
         from velador.monitors.eeg import EegMonitor
+        from velador.monitors.erp import ErpMonitor
 
         return EegMonitor, [ErpMonitor]
     if source == "eog":
-        from velador.monitors.step_test import StepTestMonitor
-
         from velador.monitors.eog import EogMonitor
+        from velador.monitors.step_test import StepTestMonitor
 
         return EogMonitor, [StepTestMonitor]
     from velador.monitors.camera_pulse import CameraPulseMonitor
@@ -91,12 +103,12 @@ def monitors_for(source: Source, inference: bool) -> tuple[Callable[[], Monitor]
 
 
 class Analysis:
-    def __init__(self, sources: Iterable[Source], inference: bool) -> None:
+    def __init__(self, sources: Iterable[Source], settings: Settings, inference: bool) -> None:
         self._quick: dict[Source, Guarded] = {}
         self._slow: dict[Source, SlowLane] = {}
         self.cards: dict[str, Card] = {}
         for source in sources:
-            quick, slow = monitors_for(source, inference)
+            quick, slow = monitors_for(source, settings, inference)
             self._quick[source] = Guarded(quick)
             if slow:
                 self._slow[source] = lane = SlowLane([Guarded(make) for make in slow])
@@ -107,6 +119,9 @@ class Analysis:
         if source in self._slow:
             self._slow[source].offer(item)
         return self._shared(self._quick[source].feed(item))
+
+    def problem(self, source: Source) -> str | None:
+        return self._quick[source].problem if source in self._quick else None
 
     def finished(self) -> list[Reading]:
         """What the slow monitors have found since the last call."""

@@ -47,8 +47,8 @@ class Capture:
         self._stopping = False
         self._sources = open_sources(settings, stay, self._emit)
         opened = [kind for source in self._sources for kind in source.kinds]
-        self._analysis = Analysis(opened, inference is not None)
-        self.sensors = {
+        self._analysis = Analysis(opened, settings, inference is not None)
+        self._sensors = {
             kind: Sensor("starting" if scope_of(kind) in stay.scopes else NOT_AGREED) for kind in settings.sources
         }
 
@@ -56,6 +56,12 @@ class Capture:
     def simulated(self) -> bool:
         """One simulated sensor marks the whole bed, since its readings enter those of the others."""
         return any(source.simulated for source in self._sources)
+
+    @property
+    def sensors(self) -> dict[Kind, Sensor]:
+        return {
+            kind: Sensor(own.problem or self._analysis.problem(kind), own.note) for kind, own in self._sensors.items()
+        }
 
     def card(self, model: str) -> Card:
         return (self._analysis.cards | (self.inference.cards if self.inference else {}))[model]
@@ -72,7 +78,7 @@ class Capture:
         for _ in range(self._items.qsize()):
             kind, item = self._items.get()
             if isinstance(item, Sensor):
-                self.sensors[kind] = item
+                self._sensors[kind] = item
                 readings += self._condition(kind, item)
             else:
                 readings += self._gap_before(kind, item) + self._analysis.feed(kind, item)

@@ -81,6 +81,12 @@ def use_config(context: click.Context, _option: click.Parameter, path: Path | No
 @service.proxy_option
 @click.option("--visit", metavar="LABEL", help="A new label opens a new stay for a person who has had one here.")
 @click.option("--camera", metavar="N|FILE", help="A USB camera's number or device, a video file, or 'simulated'.")
+@click.option(
+    "--hrv-preset", type=click.Choice(["kubios", "paper"], case_sensitive=False), default="kubios", show_default=True
+)
+@click.option(
+    "--hrv-window", type=click.IntRange(30, 3600), default=300, show_default=True, metavar="S", help="Of the PPG's HRV."
+)
 @feed_options
 def node(**options: Any) -> None:
     """Read one bed's sensors and report to a host."""
@@ -96,7 +102,9 @@ def node(**options: Any) -> None:
 
         next(frames(Path(options["camera"])))
     broker = service.with_login(options["broker"], options["broker_ca"])
-    settings = Settings(options["data"], options["name"], broker, feeds, options["camera"])
+    settings = Settings(
+        options["data"], options["name"], broker, feeds, options["camera"], options["hrv_preset"], options["hrv_window"]
+    )
 
     from velador.files.private import claimed
     from velador_node.loop import Node

@@ -13,8 +13,8 @@ MEASURE_S = 2.0  # samples are held back for this long at the start, and after a
 REMEMBER_S = 60.0
 REFIT_S = 0.5
 LATE_S = 0.05
-CATCH_UP_S = 1.0  # a delay is made good within this; if it is not, samples were lost
-STEER_S, MOST_STEER, MOST_OFFSET_S = 20.0, 0.001, 0.25
+CATCH_UP_S = 1.25  # a delay is made good within this; if it is not, samples were lost
+STEER_S, MOST_STEER, MOST_OFFSET_S = 20.0, 0.001, 0.08
 
 Point = tuple[int, float]
 Timed = tuple[float, float, Floats]  # start_s, rate_hz, samples
@@ -48,6 +48,7 @@ class SampleClock:
         self._fitted_s = 0.0
         self._count = 0
         self._next_s = -np.inf  # where the samples given out so far end
+        self._offset_s = 0.0  # of the fitted line from them
         self._joined = False
 
     def feed(self, samples: Floats, arrived_s: float) -> Timed | None:
@@ -58,10 +59,11 @@ class SampleClock:
             return self._measure(arrived_s)
         period_s, zero_s = self._line
         late_s = arrived_s - zero_s - self._count * period_s
-        if abs(late_s) <= LATE_S + period_s:
+        has_changed = late_s < -LATE_S - period_s or abs(self._offset_s) > MOST_OFFSET_S
+        if late_s <= LATE_S + period_s and not has_changed:
             return self._release(self._line)
-        if late_s < 0 or arrived_s - self._held[0][0][1] > CATCH_UP_S:
-            self._line, self._joined = None, False
+        if has_changed or arrived_s - self._held[0][0][1] > CATCH_UP_S:
+            self._line, self._joined, self._offset_s = None, False, 0.0
             self._points.clear()
         return None
 
@@ -81,8 +83,8 @@ class SampleClock:
         period_s, zero_s = line
         start_s = zero_s + (self._count - len(samples) + 1) * period_s
         offset_s = start_s - self._next_s
-        if self._joined and abs(offset_s) < MOST_OFFSET_S:  # steer gently, so that no beat interval is bent
-            start_s = self._next_s
+        if self._joined:  # steer gently, so that no beat interval is bent
+            start_s, self._offset_s = self._next_s, offset_s
             period_s *= 1 + min(max(offset_s / STEER_S, -MOST_STEER), MOST_STEER)
         elif offset_s < period_s:  # time never runs backwards, and a break must show as one
             overlap = int(np.ceil(1 - offset_s / period_s))

@@ -33,6 +33,8 @@ class Settings:
     broker: BrokerAddress
     feeds: tuple[Feed, ...] = ()
     camera: str | None = None
+    hrv_preset: str = "kubios"
+    hrv_window_s: float = 300
 
     @property
     def sources(self) -> list[Literal[Contact, "camera"]]:
@@ -40,7 +42,7 @@ class Settings:
 
 
 def is_video_file(camera: str) -> bool:
-    return not re.fullmatch(r"\d{1,3}|/dev/.+|simulated(:\d{2,3})?", camera)
+    return not re.fullmatch(r"\d{1,3}|/dev/.+|(picamera|jetson)(:\d)?|simulated(:\d{2,3})?", camera)
 
 
 def by_port(feeds: tuple[Feed, ...]) -> list[list[Feed]]:

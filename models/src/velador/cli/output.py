@@ -12,10 +12,24 @@ BAD_INPUT = 2
 SAW_BAD_INPUT = "velador.saw_bad_input"
 Result = TypeVar("Result")
 
+
+def checked_report(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+    """With the page's name forgotten, the first recording would take its place and be overwritten."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report would write over {path}. Name the page first, as in --report out.html.")
+    if path and not path.parent.is_dir():
+        raise InputError(f"{path.parent} is no folder, so {path.name} cannot be written there. Make it first.")
+    return path
+
+
 files_argument = click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
 report_option = click.option(
-    "--report", type=click.Path(dir_okay=False, path_type=Path), metavar="OUT.html", help="Draw the result as one page."
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=checked_report,
+    metavar="OUT.html",
+    help="Draw the result as one page.",
 )
 rate_option = click.option(
     "--rate", type=click.FloatRange(0, 1e6, min_open=True), metavar="HZ", help="For files that carry no time."
