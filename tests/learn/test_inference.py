@@ -19,7 +19,7 @@ RISE = replace(
     kind="state",
     classes=("same", "faster"),
     features=(Feature("ppg.hrv.mean_hr_bpm"),),
-    windows={"ppg.hrv": Window((300, 300), "kubios")},
+    windows={"ppg.hrv": Window((300, 300), {"preset": "kubios"})},
     baseline=Baseline("rest", 1),
     classifier=Rule([5.0], [0, 1]),
 )
@@ -50,7 +50,7 @@ def test_valence_follows_the_published_rule_in_the_papers_bands():
         (hrv(300, mean_hr_bpm=float("nan")), "the signal does not support ppg.hrv.mean_hr_bpm"),
         (hrv(300, mean_hr_bpm=70, irregular=True), IRREGULAR),
         (hrv(300, mean_hr_bpm=70, window_s=120), "the model needs a window of 300 s, not 120 s"),
-        (hrv(300, mean_hr_bpm=70, preset="paper"), "the model was trained with the kubios preset, not paper"),
+        (hrv(300, mean_hr_bpm=70, preset="paper"), "the model was trained with preset kubios, not paper"),
     ],
 )
 def test_an_unusable_window_is_withheld_and_is_no_baseline(reading, reason):

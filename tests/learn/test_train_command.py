@@ -98,7 +98,7 @@ def test_a_feature_that_the_label_was_cut_from_is_named_on_the_card(table, train
 def test_mixed_presets_are_refused_and_other_windows_withheld(table, study, train, predict):
     columns = study(names=["ppg.hrv.sdnn_ms"]) | {"meta.ppg.hrv.window_s": [300] * 96}
     mixed = table(**columns, **{"meta.ppg.hrv.preset": ["kubios", "paper"] * 48})
-    assert "different presets" in train(mixed, "oner", *BY_PERSON, fails=True)
+    assert "preset has kubios, paper" in train(mixed, "oner", *BY_PERSON, fails=True)
     train(table(**columns), "oner", *BY_PERSON)
     rows = predict(table(**{"ppg.hrv.sdnn_ms": [9, 9], "meta.ppg.hrv.window_s": [295, 60]}))
     assert [row["withheld"] for row in rows] == [None, "the model needs a window of 300 s, not 60 s"]

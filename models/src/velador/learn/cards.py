@@ -11,7 +11,6 @@ from velador.learn.dataset import Cases, Dataset
 from velador.learn.fitting import Fitted
 from velador.learn.model import WINDOW_TOLERANCE, Evidence, Method, Performance, Window, Wording
 from velador.learn.settings import TITLES
-from velador.learn.streams import without_channel
 
 FEW_PEOPLE = 20
 
@@ -40,9 +39,11 @@ def wording(
 
 
 def describe_windows(windows: dict[str, Window]) -> Iterator[str]:
-    for stream, window in {without_channel(stream): window for stream, window in windows.items()}.items():
-        parts = (window.length_s and f"windows of {window.span}", window.preset and f"the {window.preset} preset")
-        yield f"Measured ({stream}) with {' and '.join(filter(None, parts))}."
+    for kind, window in windows.items():
+        parts = [f"windows of {window.span}"] if window.length_s else []
+        parts += [f"{window.least_trials:.0f} trials or more"] if window.least_trials else []
+        parts += [f"{key} {value[:60]}" for key, value in window.settings.items()]
+        yield f"Measured ({kind}) with {' and '.join(parts)}."
 
 
 def percent(value: float | None) -> str:
@@ -88,7 +89,7 @@ def limits(dataset: Dataset, evidence: Evidence) -> Iterator[str]:
         yield "The interval reaches down to the commonest class's score: on new people it may do no better than that."
     for name in separating_features(dataset.cases)[:1]:
         yield f"{name[:60]} alone separates the classes perfectly. Check that the label was not worked out from it."
-    if any(lengths_differ_by_class(dataset, stream) for stream in dataset.windows):
+    if any(lengths_differ_by_class(dataset, kind) for kind in dataset.windows):
         yield "The classes have windows of different lengths, which the model may be reading in place of the state."
     for reason, rows in dataset.left_out.items():
         yield f"Rows left out because {reason.replace('this ', 'the ', 1)}: {rows}."
@@ -104,7 +105,7 @@ def separating_features(cases: Cases) -> list[str]:
     return [feature.name for feature, does in zip(cases.features, separates, strict=True) if does]
 
 
-def lengths_differ_by_class(dataset: Dataset, stream: str) -> bool:
-    lengths, y = meta_numbers(dataset.table, f"{stream}.window_s")[dataset.kept], dataset.cases.y
+def lengths_differ_by_class(dataset: Dataset, kind: str) -> bool:
+    lengths, y = meta_numbers(dataset.table, f"{kind}.window_s")[dataset.kept], dataset.cases.y
     means = np.bincount(y, lengths) / np.bincount(y)
     return bool(means.max() > means.min() * (1 + WINDOW_TOLERANCE))

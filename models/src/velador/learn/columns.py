@@ -9,7 +9,8 @@ from velador.errors import InputError
 from velador.files.cells import name_key
 from velador.files.tables import Table, list_names
 from velador.learn.model import Feature, Window
-from velador.learn.streams import split_name
+from velador.learn.streams import AMOUNTS, SETTINGS, kind_of, split_name
+from velador.readings import Value
 from velador.signals import Floats
 
 META = "meta."  # columns that start so describe a row, and are never features
@@ -89,33 +90,46 @@ def meta_texts(table: Table, key: str) -> Sequence[str | None]:
     return table.text(META + key) if META + key in table else [None] * len(table)
 
 
-def streams_of(features: Sequence[Feature]) -> list[str]:
-    return [stream for stream in dict.fromkeys(split_name(feature.name)[0] for feature in features) if stream]
+def kinds_of(features: Sequence[Feature]) -> list[str]:
+    return list(filter(None, dict.fromkeys(kind_of(split_name(feature.name)[0]) for feature in features)))
 
 
 def windows_of(table: Table, features: Sequence[Feature], rows: Sequence[int]) -> dict[str, Window]:
     """How these rows were measured, where the table says."""
     windows = {}
-    for stream in streams_of(features):
-        lengths = [length for length in meta_numbers(table, f"{stream}.window_s")[rows].tolist() if length > 0]
-        texts = meta_texts(table, f"{stream}.preset")
-        presets = sorted(set(filter(None, (texts[row] for row in rows))))
-        if len(presets) > 1:
-            raise InputError(
-                f"{table.path}: rows were measured with different presets ({', '.join(presets)}), so their values "
-                "cannot be compared. Make the table with one preset."
-            )
-        if lengths or presets:
-            windows[stream] = Window((min(lengths), max(lengths)) if lengths else None, presets[0] if presets else None)
+    for kind in kinds_of(features):
+        lengths, trials = ([n for n in meta_numbers(table, f"{kind}.{key}")[rows].tolist() if n > 0] for key in AMOUNTS)
+        settings = {key: text for key in SETTINGS if (text := only_setting(table, f"{kind}.{key}", rows))}
+        window = Window((min(lengths), max(lengths)) if lengths else None, settings, min(trials, default=0))
+        if window != Window():
+            windows[kind] = window
     return windows
+
+
+def only_setting(table: Table, key: str, rows: Sequence[int]) -> str | None:
+    texts = meta_texts(table, key)
+    found = sorted(set(filter(None, (texts[row] for row in rows))))
+    if len(found) > 1:
+        raise InputError(
+            f"{table.path}: rows were measured in different ways ({META}{key} has {list_names(found)}), so their "
+            "values cannot be compared. Make the table with one."
+        )
+    return found[0] if found else None
 
 
 def window_mismatches(table: Table, windows: dict[str, Window]) -> list[str | None]:
     """For each row, how it was measured otherwise than the model's training rows. What a table omits is trusted."""
     reasons: list[str | None] = [None] * len(table)
-    for stream, window in windows.items():
-        lengths, presets = meta_numbers(table, f"{stream}.window_s").tolist(), meta_texts(table, f"{stream}.preset")
-        for row, (length_s, preset) in enumerate(zip(lengths, presets, strict=True)):
-            stated = Window(window.length_s if length_s > 0 else None, window.preset if preset else None)
-            reasons[row] = reasons[row] or stated.mismatch(length_s, preset)
+    for kind, window in windows.items():
+        as_trained: dict[str, Value] = {
+            **window.settings,
+            "window_s": max(window.length_s or [0]),
+            "trials": window.least_trials,
+        }
+        stated = {key: meta_texts(table, f"{kind}.{key}") for key in SETTINGS}
+        amounts = {key: meta_numbers(table, f"{kind}.{key}").tolist() for key in AMOUNTS}
+        for row in range(len(table)):
+            measured = as_trained | {key: cells[row] for key, cells in stated.items() if cells[row]}
+            measured |= {key: cells[row] for key, cells in amounts.items() if cells[row] > 0}
+            reasons[row] = reasons[row] or window.mismatch(measured)
     return reasons

@@ -1,6 +1,6 @@
 """The papers' feature sets, as keys of the readings that a node reports."""
 
-from velador.learn.streams import split_name, without_channel
+from velador.learn.streams import kind_of, split_name
 from velador.pulse.presets import PAPER_KEYS, POINCARE_KEYS
 
 Keys = dict[str, tuple[str, ...]]  # by SOURCE.KIND
@@ -13,6 +13,7 @@ STEP_TEST: Keys = {"eog.step_test": ("latency_ms", "peak_velocity_deg_s", "gain"
 FEATURE_SETS: dict[str, Keys] = {
     "hrv": {"ppg.hrv": PAPER_KEYS},
     "hrv-8": {"ppg.hrv": SCREENED_HRV},
+    "hrv-expression": {"ppg.hrv": SCREENED_HRV, **EXPRESSION},
     "video": {"camera.hrv": SCREENED_HRV, **EXPRESSION},
     "camera-hrv": {"camera.hrv": SCREENED_HRV},
     "expression": EXPRESSION,
@@ -34,5 +35,5 @@ REPORTED: Keys = {
 
 def is_reported(feature: str) -> bool:
     stream, key = split_name(feature)
-    kind = without_channel(stream)
+    kind = kind_of(stream)
     return key in REPORTED.get(kind, ()) and (stream != kind) == (kind in ERP)

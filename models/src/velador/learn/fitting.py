@@ -108,7 +108,7 @@ def quietly(fitter: Fitter, scaling: Scaling, z: Floats, y: Ints, settings: Sett
 
 
 def fit_network(scaling: Scaling, z: Floats, y: Ints, settings: Settings) -> Network:
-    """Unlike Weka's, it takes z-scores, minimises log loss, and steps once a batch of 200 rows and not once a row."""
+    """Unlike Weka's, it takes z-scores, minimises log loss, and steps once an epoch, not once a row."""
     from sklearn.neural_network import MLPClassifier
 
     network = MLPClassifier(
@@ -121,7 +121,8 @@ def fit_network(scaling: Scaling, z: Floats, y: Ints, settings: Settings) -> Net
         nesterovs_momentum=False,
         max_iter=settings.epochs,
         n_iter_no_change=settings.epochs,
-        shuffle=len(z) > 200,
+        batch_size=len(z),
+        shuffle=False,
         random_state=settings.seed,
     ).fit(z, y)
     hidden, output = (np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_, strict=True))

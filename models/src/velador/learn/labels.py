@@ -1,8 +1,8 @@
 """The labels table of `velador features`: who was in which state, and where or when that was recorded."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +11,8 @@ from dateutil.parser import isoparse
 
 from velador.errors import InputError
 from velador.files.tables import Table
+from velador.learn.columns import META, is_meta
+from velador.readings import Value
 
 TEXT_COLUMNS = ("person", "label", "file", "event", "start", "end")
 OWN_COLUMNS = (*TEXT_COLUMNS, "start_s", "end_s")
@@ -27,10 +29,14 @@ class Span:
     start_s: float = -math.inf
     end_s: float = math.inf
     event: str | None = None
-    extras: dict[str, str | None] = field(default_factory=dict)  # the other columns, such as questionnaire scores
+    extras: dict[str, Value] = field(default_factory=dict)  # the other columns, such as questionnaire scores
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.start_s, self.end_s) == (-math.inf, math.inf)
 
 
-def spans_of(table: Table, in_files: bool, zone: tzinfo | None = None) -> list[Span]:
+def spans_of(table: Table, in_files: bool, zone: tzinfo | None = None, event: str | None = None) -> list[Span]:
     people, labels, events = required(table, "person"), optional(table, "label"), optional(table, "event")
     files = [table.path.parent / name for name in required(table, "file")] if in_files else [None] * len(table)
     own, other = (("start_s", "end_s"), ("start", "end"))[:: 1 if in_files else -1]
@@ -39,7 +45,7 @@ def spans_of(table: Table, in_files: bool, zone: tzinfo | None = None) -> list[S
         raise InputError(f"{table.path}: column {name!r} does not fit here. Give {' and '.join(own)}, as {wanted}.")
     starts, ends = (seconds(table, name) if in_files else instants(table, name, zone) for name in own)
     taken = {table.find(name) for name in OWN_COLUMNS}
-    extras = {name: table.text(name) for name in table.names if name not in taken}
+    extras = {name: extra(table, name) for name in table.names if name not in taken}
     spans = [
         Span(
             row + 1,
@@ -48,13 +54,34 @@ def spans_of(table: Table, in_files: bool, zone: tzinfo | None = None) -> list[S
             files[row],
             -math.inf if math.isnan(starts[row]) else starts[row],
             math.inf if math.isnan(ends[row]) else ends[row],
-            events[row],
+            events[row] or event,
             {name: cells[row] for name, cells in extras.items()},
         )
         for row in range(len(table))
     ]
     check_apart(table, spans)
     return spans
+
+
+def extra(table: Table, name: str) -> Sequence[Value]:
+    if table.column(name).is_date and not is_meta(name):
+        raise InputError(f"{table.path}: column {name!r} holds dates, which are no feature. Rename it {META}{name}.")
+    if table.is_numeric(name):
+        return [None if math.isnan(value) else value for value in table.numbers(name).tolist()]
+    return table.text(name)
+
+
+def as_one(spans: Sequence[Span]) -> Span:
+    """Runs that are pooled. A score need stand in only one of their rows."""
+    extras = dict(spans[0].extras)
+    for span in spans[1:]:
+        for name, value in span.extras.items():
+            if value is not None and extras[name] not in (None, value) and not is_meta(name):
+                raise InputError(
+                    f"{span.person}'s pooled runs differ in {name!r} (data row {span.row}). Give it one value."
+                )
+            extras[name] = value if extras[name] is None else extras[name]
+    return replace(spans[0], extras=extras)
 
 
 def optional(table: Table, name: str) -> list[str | None]:
@@ -99,7 +126,8 @@ def check_apart(table: Table, spans: Iterable[Span]) -> None:
         timelines.setdefault(span.file.resolve() if span.file else span.person.casefold(), []).append(span)
     for timeline in timelines.values():
         for earlier, later in pairwise(sorted(timeline, key=lambda span: (span.event or "", span.start_s))):
-            if later.person != earlier.person or (later.event == earlier.event and later.start_s < earlier.end_s):
+            overlaps = later.event == earlier.event and later.start_s < earlier.end_s
+            if overlaps or later.person.casefold() != earlier.person.casefold():
                 raise InputError(
                     f"{table.path}: data rows {earlier.row} and {later.row} label the same signal. Give each its own "
                     "stretch, with a start and an end, and each file to one person."

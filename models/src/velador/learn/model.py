@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -9,7 +10,8 @@ import msgspec
 import numpy as np
 
 from velador.learn.classifiers import TIED, AnyClassifier, scores_of
-from velador.readings import Card
+from velador.learn.streams import finite, setting_text
+from velador.readings import Card, Value
 from velador.signals import Floats
 
 Method = Literal["oner", "mlp", "forest", "pls-knn", "pls-svm"]
@@ -24,21 +26,25 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
     categories: tuple[str, ...] = ()  # empty for a number
 
 
-class Window(msgspec.Struct, frozen=True):
-    """How a stream's features were measured in training. None stands for any."""
+class Window(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How one kind of reading was measured in training. What it leaves unsaid may be anything."""
 
     length_s: Interval | None = None
-    preset: str | None = None
+    settings: dict[str, str] = {}  # such as the HRV preset
+    least_trials: float = 0  # in an ERP's average
 
-    def mismatch(self, length_s: float | None, preset: str | None) -> str | None:
-        if self.preset is not None and preset != self.preset:
-            return f"the model was trained with the {self.preset} preset, not {preset or 'an unnamed one'}"
-        if self.length_s is None:
-            return None
-        shortest, longest = self.length_s
-        if length_s and shortest * (1 - WINDOW_TOLERANCE) <= length_s <= longest * (1 + WINDOW_TOLERANCE):
-            return None
-        return f"the model needs a window of {self.span}, not {f'{length_s:.0f} s' if length_s else 'an unknown one'}"
+    def mismatch(self, measured: Mapping[str, Value]) -> str | None:
+        """Why a reading with these values is unlike the training rows."""
+        for key, wanted in self.settings.items():
+            if setting_text(measured.get(key)) != wanted:
+                return f"the model was trained with {key} {wanted}, not {setting_text(measured.get(key)) or 'none'}"
+        if (finite(measured.get("trials")) or 0) < self.least_trials * (1 - WINDOW_TOLERANCE):
+            return f"the model needs an average of about {self.least_trials:.0f} trials"
+        length_s = finite(measured.get("window_s")) or 0
+        shortest, longest = self.length_s or (length_s, length_s)
+        if not shortest * (1 - WINDOW_TOLERANCE) <= length_s <= longest * (1 + WINDOW_TOLERANCE):
+            return f"the model needs a window of {self.span}, not {length_s:.0f} s"
+        return None
 
     @property
     def span(self) -> str:
@@ -118,7 +124,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     method: Method
     classes: tuple[str, ...]
     features: tuple[Feature, ...]
-    windows: dict[str, Window]  # by stream, such as "ppg.hrv"
+    windows: dict[str, Window]  # by SOURCE.KIND
     baseline: Baseline | None
     evidence: Evidence | None  # None for a rule that was published, not trained here
     classifier: AnyClassifier
@@ -127,6 +133,11 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     def card(self) -> Card:
         checksum = digest(msgspec.to_builtins(self))
         return Card(f"{self.kind}-{self.method}-{checksum[:10]}", **msgspec.structs.asdict(self.wording))
+
+    @property
+    def event(self) -> str | None:
+        """The stimulus of the ERPs that it reads."""
+        return self.windows.get("eeg.erp", Window()).settings.get("event")
 
     def predict(self, x: Floats) -> list[Prediction]:
         """A row a case and a column a feature: NaN if missing, a category as its index, any baseline subtracted."""

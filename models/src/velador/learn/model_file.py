@@ -9,6 +9,7 @@ from velador.errors import InputError
 from velador.learn.classifiers import require
 from velador.learn.feature_sets import is_reported
 from velador.learn.model import Model, digest
+from velador.learn.streams import AVERAGED
 
 FORMAT = "velador-model"
 VERSION = 1
@@ -71,6 +72,12 @@ def check_deployable(model: Model) -> None:
             f"the model needs features that no node reports: {', '.join(unknown[:5])}. "
             "Train it on a table from `velador features`, leaving any added columns out with --ignore."
         )
+    if any(feature.name.startswith("eeg.erp.") for feature in model.features) and model.event is None:
+        raise InputError(
+            "the model does not say which stimulus its ERPs follow. Make its table with `velador features`."
+        )
+    if any(AVERAGED in window.settings for window in model.windows.values()):
+        raise InputError("the model learned from each person's mean, and a node reports windows. Use --per window.")
     if model == shipped("valence"):
         return
     if shortfall := model.evidence.shortfall() if model.evidence else "it was never validated":

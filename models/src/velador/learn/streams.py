@@ -4,9 +4,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from velador.readings import Reading
+from velador.readings import Reading, Value
 
 MAX_SKEW_S = 45.0  # streams report every 30 s, each in its own phase
+AVERAGED = "averaged"  # a setting that only tables have
+SETTINGS = ("preset", "event", "step_deg", AVERAGED)  # values of a reading that change what its other values mean
+AMOUNTS = ("window_s", "trials")  # and those that say how much signal they rest on
 IRREGULAR = "the rhythm is irregular, so its variability says nothing of a state"
 
 
@@ -19,8 +22,18 @@ def split_name(feature: str) -> tuple[str, str]:
     return stream, key
 
 
-def without_channel(stream: str) -> str:
+def kind_of(stream: str) -> str:
+    """SOURCE.KIND."""
     return ".".join(stream.split(".")[:2])
+
+
+def finite(value: Value) -> float | None:
+    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+
+
+def setting_text(value: Value) -> str | None:
+    """As a table spells it."""
+    return None if value is None else str(value).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -44,27 +57,24 @@ class Moment:
 
     def value(self, feature: str) -> float | None:
         stream, key = split_name(feature)
-        value = self.readings[stream].values.get(key)
-        return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+        return finite(self.readings[stream].values.get(key))
 
     def window_s(self, stream: str) -> float | None:
         return self.value(f"{stream}.window_s")
-
-    def preset(self, stream: str) -> str | None:
-        preset = self.readings[stream].values.get("preset")
-        return preset if isinstance(preset, str) else None
 
 
 class Joiner:
     """Gathers readings into Moments, for a training table and for a running model alike. None is used twice."""
 
-    def __init__(self, features: Iterable[str]) -> None:
+    def __init__(self, features: Iterable[str], event: str | None = None) -> None:
+        """A node reports an ERP for each kind of stimulus; `event` is the one that counts."""
         self.streams = dict.fromkeys(split_name(feature)[0] for feature in features)
+        self.event = event
         self.waiting: dict[str, Reading] = {}
 
     def feed(self, reading: Reading) -> Moment | None:
         stream = stream_of(reading)
-        if stream not in self.streams:
+        if stream not in self.streams or reading.values.get("event", self.event) != self.event:
             return None
         self.waiting[stream] = reading
         if len(self.waiting) < len(self.streams):

@@ -10,7 +10,7 @@ from velador.errors import InputError
 from velador.files.cells import name_key
 from velador.files.tables import Table
 from velador.learn import cards
-from velador.learn.columns import streams_of
+from velador.learn.columns import kinds_of
 from velador.learn.dataset import Cases, Dataset, Roles, held_out_set, is_same, training_set
 from velador.learn.fitting import Fitted, fit
 from velador.learn.model import Evidence, Model, Performance
@@ -73,7 +73,7 @@ def train(
         independent_test=on_test_table(fitted, test_set, settings, validation, positive_class) if test_set else None,
         comparison=comparison,
     )
-    windows = {stream: dataset.windows[stream] for stream in streams_of(used.features) if stream in dataset.windows}
+    windows = {kind: dataset.windows[kind] for kind in kinds_of(used.features) if kind in dataset.windows}
     model = Model(
         wording=cards.wording(dataset, fitted, settings.method, evidence, windows, title, source),
         kind="state",

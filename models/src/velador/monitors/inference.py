@@ -7,7 +7,7 @@ import numpy as np
 
 from velador.learn import model_file
 from velador.learn.model import Model, Prediction
-from velador.learn.streams import Joiner, Moment
+from velador.learn.streams import Joiner, Moment, kind_of
 from velador.readings import Reading, Source, Value
 
 STALE_S = 90.0
@@ -45,7 +45,7 @@ class InferenceMonitor:
 
     def __init__(self, model: Model, baseline: bytes | None = None) -> None:
         self.model = model
-        self._joiner = Joiner(feature.name for feature in model.features)
+        self._joiner = Joiner((feature.name for feature in model.features), model.event)
         self._source = cast(Source, model.features[0].name.split(".")[0])
         self._baseline = restored(baseline, model)
         self._resting: list[tuple[Moment, list[float]]] = []
@@ -66,7 +66,7 @@ class InferenceMonitor:
                 self._stale_at_s = reading.t_s + STALE_S
         elif reading.t_s >= self._stale_at_s:
             self._stale_at_s = reading.t_s + REMINDER_S
-            streams = dict.fromkeys(" ".join(stream.split(".")[:2]) for stream in self._joiner.streams)
+            streams = dict.fromkeys(kind_of(stream).replace(".", " ") for stream in self._joiner.streams)
             return [self._report(reading.t_s, Prediction(None, withheld=f"no recent {' and '.join(streams)} reading"))]
         return []
 
@@ -86,9 +86,9 @@ class InferenceMonitor:
     def _unusable(self, moment: Moment) -> str | None:
         if moment.withheld:
             return moment.withheld
-        for stream in moment.readings:
-            window = self.model.windows.get(stream)
-            if window and (reason := window.mismatch(moment.window_s(stream), moment.preset(stream))):
+        for stream, reading in moment.readings.items():
+            window = self.model.windows.get(kind_of(stream))
+            if window and (reason := window.mismatch(reading.values)):
                 return reason
         missing = [feature.name for feature in self.model.features if moment.value(feature.name) is None]
         return f"the signal does not support {missing[0]}" if missing else None
