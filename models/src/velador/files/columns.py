@@ -60,7 +60,7 @@ def recording_on_grid(table: Table, grid: Grid, units: dict[Column, str]) -> Rec
     events = [event for column in table.columns if is_marker(column) for event in marker_events(column, grid)]
     notes = [f"{len(c.words)} cells of {c.name!r} are not numbers, and count as missing" for c in units if c.words]
     if grid.missing.sum():
-        notes.append(f"{grid.missing.sum() / grid.rate_hz:.4g} s are missing, in {grid.missing.size} gaps")
+        notes.append(f"{grid.missing.sum() / grid.rate_hz:.4g} s are missing; gaps: {grid.missing.size}")
     if grid.knots:
         notes.append("its sampling rate wanders, so it was resampled at its mean rate")
     return Recording(tuple(channels), tuple(events), (*table.notes, *notes))
@@ -204,5 +204,5 @@ def grid_of_clock(table: Table, clock: Column, rate_hz: float | None, notes: lis
         usual_hz = rate_hz or 126
         unit = min(("s", "ms", "us", "ns"), key=lambda u: abs(np.log(step * TIME_UNITS_S[u] * usual_hz)))
         unit_s = TIME_UNITS_S[unit]
-        notes.append(f"{clock.name!r} has no unit, and was read as {unit}, which gives {1 / (step * unit_s):.3g} Hz")
+        notes.append(f"{clock.name!r} has no unit, and was read as {unit}")
     return grid_from_stamps(table.path, stamps, unit_s)

@@ -1,16 +1,18 @@
 """Works out from a table's first lines how it was saved: separator, decimal mark, titles and header."""
 
 import csv
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from typing import Literal
 
 from velador.files.cells import MISSING, as_number, from_text
 from velador.files.dates import is_date
 
-SAMPLE_LINES = 300
+SAMPLE_LINES, SAMPLE_COLUMNS = 200, 40
 COMMENT = ("#", "%")
 SPACES = " "
 UNIT_CELL = re.compile(r"[(\[].*[)\]]|[mµμun]?[sv]|sec(onds)?|bpm|hz|deg|°|%|a\.?u\.?|counts?|-|", re.IGNORECASE)
@@ -34,29 +36,37 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 
 def split_line(line: str, separator: str) -> Row:
-    return [cell.strip() for cell in next(split_rows([line], separator), [])]
+    return [cell.strip() for cell in next(split_rows([line], separator), [])] or [""]
 
 
 def filled_width(row: Row) -> int:
     return max((n + 1 for n, cell in enumerate(row) if cell.strip()), default=0)
 
 
+@lru_cache(4096)
+def kind(cell: str) -> Literal["missing", "number", "date", "text"]:
+    if cell.lower() in MISSING:
+        return "missing"
+    if as_number(cell, ".") is not None or as_number(cell, ",") is not None:
+        return "number"
+    return "date" if is_date(cell) else "text"
+
+
 def is_value(cell: str) -> bool:
-    numbers = (as_number(cell, "."), as_number(cell, ","))
-    return any(number is not None and not math.isnan(number) for number in numbers) or is_date(cell)
+    return kind(cell) in ("number", "date")
 
 
 def find_layout(lines: list[str]) -> Layout | None:
     """None if the lines hold nothing."""
-    filled = {n: line for n, line in enumerate(lines) if line.strip(' \t\n,;|"')}
-    sample = dict(list(filled.items())[:SAMPLE_LINES])
+    filled = ((n, line) for n, line in enumerate(lines) if line.strip(' \t\n,;|"'))
+    sample = dict(islice(filled, SAMPLE_LINES))
     if not sample:
         return None
     separator = find_separator(list(sample.values()))
     rows = {n: split_line(line, separator) for n, line in sample.items()}
     first_line = find_first_data_line(rows)
     above = [split_line(sample[n].lstrip("#% "), separator) for n in rows if n < first_line]
-    body = [row for n, row in rows.items() if n >= first_line and not row[0].startswith(COMMENT)]
+    body = [row for n, row in rows.items() if n >= first_line and not is_comment(row)]
     width = commonest(map(filled_width, body))
     header = find_header(above, width, commonest(map(len, body)))
     titles = tuple(line.strip() for n, line in sample.items() if n < first_line)
@@ -98,33 +108,37 @@ def holds_one_column(lines: list[str], body: list[str]) -> bool:
 
 
 def find_first_data_line(rows: dict[int, Row]) -> int:
-    """The first row that has values wherever the later rows do."""
-    later = [row for row in rows.values() if not row[0].startswith(COMMENT)] or list(rows.values())
+    """The first row that has numbers and dates where the later rows do, unless it is a title above the names."""
+    later = [row for row in rows.values() if not is_comment(row)] or list(rows.values())
     later = later[len(later) // 2 :][-30:]
     width = commonest(map(filled_width, later))
-    columns = [[row[k] for row in later if k < len(row) and row[k].lower() not in MISSING] for k in range(width)]
-    numeric = [k for k, cells in enumerate(columns) if 2 * sum(map(is_value, cells)) > len(cells)]
-    if not numeric:
+    tallies = (Counter(kind(row[k]) for row in later if k < len(row)) for k in range(min(width, SAMPLE_COLUMNS)))
+    kinds = {
+        k: max(("number", "date"), key=tally.__getitem__) for k, tally in enumerate(tallies) if holds_values(tally)
+    }
+    if not kinds:
         return next(n for n, row in rows.items() if filled_width(row) >= width) + 1
-    first = None
+    data: list[int] = []
+    has_names = False
     for n, row in rows.items():
-        cells = [row[k] for k in numeric if k < len(row) and row[k].lower() not in MISSING]
-        values = sum(map(is_value, cells))
-        if row[0].startswith(COMMENT) or (values and values < len(cells) <= 2 * values and first is not None):
+        fits = [kind(row[k]) == wanted for k, wanted in kinds.items() if k < len(row) and kind(row[k]) != "missing"]
+        if is_comment(row):
             continue
-        if values == len(cells):
-            first = n if first is None and (values or n > min(rows)) else first
-        elif values == 0 and filled_width(row) >= width and is_title_block(rows, first, n):
-            first = None
-    return max(rows) + 1 if first is None else first
+        if all(fits) and (fits or has_names):
+            data.append(n)
+        elif 2 * sum(fits) <= len(fits) and filled_width(row) >= width:
+            # `Subject,12` looks like data until the names follow; names after real data are a stray word.
+            if all(filled_width(rows[k]) < width for k in data) or (not has_names and len(data) < 3 and width > 1):
+                data, has_names = [], True
+    return data[0] if data else max(rows) + 1
 
 
-def is_title_block(rows: dict[int, Row], start: int | None, header_line: int) -> bool:
-    """Whether the lines above a row of names only looked like data, as `Subject,12` does."""
-    above = [row for n, row in rows.items() if start is not None and start <= n < header_line]
-    return not any(filled_width(row) > 1 and all(map(is_value, filter(None, row))) for row in above) and (
-        len(above) < 2 or filled_width(rows[header_line]) > 1
-    )
+def is_comment(row: Row) -> bool:
+    return row[0].startswith(COMMENT) and row[0].lower() not in MISSING
+
+
+def holds_values(tally: Counter[str]) -> bool:
+    return tally["number"] + tally["date"] > tally["text"]
 
 
 def find_header(above: list[Row], filled: int, cells: int) -> Row:

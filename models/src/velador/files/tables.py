@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from velador.errors import InputError
-from velador.files.cells import MISSING, as_number, as_text, find_name, from_text, list_names, name_key
+from velador.files.cells import MISSING, as_number, as_text, find_name, from_text, name_key
+from velador.files.cells import list_names as list_names
 from velador.files.dates import Clock, is_date
 from velador.files.layout import COMMENT, SPACES, Layout, Row, filled_width, find_layout, is_value, split_rows
 from velador.files.text import TRUNCATED, text_blocks
@@ -193,7 +194,7 @@ def read_table(path: str | os.PathLike[str], text: Collection[str] = ()) -> Tabl
     """Read a table, plain or gzipped. The columns named in `text` keep their spelling, as labels and ids such as 007 must."""
     path, notes = Path(path), list[str]()
     blocks = text_blocks(path, notes)
-    lines = next(blocks, "").splitlines(keepends=True)
+    lines = io.StringIO(next(blocks, "")).readlines()
     csv.field_size_limit(1 << 24)
     if (layout := find_layout(lines)) is None:
         raise InputError(f"{path}: the file is empty. Check that it was saved or copied whole.")

@@ -28,6 +28,17 @@ LONGEST_WINDOW_S = 3600
 EPSILON_S = 1e-5
 
 
+def current_rate_bpm(beats: Beats, irregular: bool) -> float | None:
+    """From the last seconds' intervals, if there are enough of them and an undistorted one has only just ended."""
+    now_s, rhythm, ends_s = beats.span_s[1], judge_rhythm(beats), beats.times_s[1:]
+    counted = (rhythm.usable if irregular else rhythm.kept) & (ends_s > now_s - RATE_S)
+    if counted.sum() < FEWEST_INTERVALS:
+        return None
+    mean_ms = float(beats.intervals_ms[counted].mean())
+    is_fresh = ends_s > now_s - max(STALE_S, STALE_BEATS * mean_ms / 1000)
+    return 60_000 / mean_ms if beats.precise is not None and (counted & is_fresh & beats.precise).any() else None
+
+
 class PpgMonitor:
     """Readings fall on whole seconds from the first sample, and rest only on the samples before them."""
 
@@ -71,7 +82,7 @@ class PpgMonitor:
         self._second, self._hrv_due_s = 1, self.step_s
         self._times_s, self._samples = np.empty(0), np.empty(0)
         self._pending: list[tuple[Floats, Floats]] = []
-        self._intervals: deque[tuple[float, float]] = deque()  # the end and the length in ms of settled, usable ones
+        self._intervals: deque[tuple[float, float]] = deque()  # the end and the length in ms of settled ones
         self._had_pulse = False
 
     @property
@@ -109,17 +120,9 @@ class PpgMonitor:
             return withheld(SETTLING)
         beats = self._beats(max(now_s - SEARCH_S, self._signal_since_s - 1), now_s, rate_hz)
         irregular = self._is_irregular(beats, now_s)
-        rhythm = judge_rhythm(beats)
-        counted = rhythm.usable if irregular else rhythm.kept
-        ends_s, intervals_ms = beats.times_s[1:][counted], beats.intervals_ms[counted]
-        recent_ms = intervals_ms[ends_s > now_s - RATE_S]
-        if len(recent_ms) >= FEWEST_INTERVALS and now_s - ends_s[-1] < max(
-            STALE_S, STALE_BEATS * recent_ms.mean() / 1000
-        ):
+        if (hr_bpm := current_rate_bpm(beats, irregular)) is not None:
             self._had_pulse = True
-            return Reading(
-                now_s, "heart_rate", "ppg", {"hr_bpm": float(60_000 / recent_ms.mean()), "irregular": irregular}
-            )
+            return Reading(now_s, "heart_rate", "ppg", {"hr_bpm": hr_bpm, "irregular": irregular})
         if not self._had_pulse and now_s - self._signal_since_s < PATIENCE_S:
             return withheld(SETTLING)
         still_beating = (beats.times_s > now_s - STALE_S).any()
@@ -134,12 +137,14 @@ class PpgMonitor:
         """Judged over two minutes: a few seconds cannot tell a rhythm from a single early beat."""
         latest_s = self._intervals[-1][0] + 0.1 if self._intervals else -math.inf
         ends_s = beats.times_s[1:]
-        is_new = beats.usable & (ends_s > latest_s) & (ends_s < now_s - SETTLED_S)
-        self._intervals.extend(zip(ends_s[is_new].tolist(), beats.intervals_ms[is_new].tolist(), strict=True))
+        intervals_ms = np.where(beats.usable, beats.intervals_ms, np.nan)
+        is_settled = ends_s < now_s - SETTLED_S
+        is_new = is_settled & (ends_s > latest_s)
+        self._intervals.extend(zip(ends_s[is_new].tolist(), intervals_ms[is_new].tolist(), strict=True))
         while self._intervals and self._intervals[0][0] < now_s - RHYTHM_S:
             self._intervals.popleft()
-        unsettled_ms = beats.intervals_ms[beats.usable & (ends_s >= now_s - SETTLED_S)]
-        return judge_rhythm(Beats.from_intervals([*(ms for _, ms in self._intervals), *unsettled_ms])).irregular
+        history_ms = [ms for _, ms in self._intervals] + intervals_ms[~is_settled].tolist()
+        return judge_rhythm(Beats.from_intervals(history_ms)).irregular
 
     def _hrv(self, now_s: float, rate_hz: float, rate_withheld: str | None) -> Reading:
         beats = self._beats(now_s - self.window_s, now_s, rate_hz)

@@ -14,11 +14,15 @@ UPSTROKE = abs(PHASES - 0.05) < 0.28
 FEWEST_BEATS = 4
 LOOSELY_ALIKE = 0.75
 MOST_DISTORTION = 0.2
+LEAST_SIZE, SIZE_BEATS = 0.12, 41
 TIMES_USUAL, PRECISE_DISTORTION = 6, (0.01, 0.06)
 ALIGNED_PHASES, TEMPLATE_BEATS = (-0.3, 0.6), 121
 GOOD_FIT, MOST_SHIFT_S = 0.9, 0.03
-METRONOME_S = 0.001
-QRS_S, QRS_SHARPNESS = 0.12, 3.5
+LEAST_LOPSIDEDNESS, LOPSIDEDNESS_PER_SCATTER = 0.2, 15
+LEAST_STEEPNESS, STEEPNESS_PER_SCATTER = 0.35, 2.2
+METRONOME_S, METRONOME_LOPSIDEDNESS = 0.001, 0.45  # a machine's hum is steadier than any heart
+QRS_S, QRS_SHARPNESS = (-0.4, 0.2), 3.0  # far enough back to hold the QRS if a T wave was taken for the beat
+HUM_S = 0.022
 
 
 @dataclass(frozen=True)
@@ -36,15 +40,17 @@ def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
     if len(beats_s) < FEWEST_BEATS:
         return Verdict(beats_s, in_pulse, in_pulse, in_pulse)
     usual_s = running_median(np.gradient(beats_s), NEIGHBOURS)
-    shapes = unit_rows(around(wave.slope, wave.rate_hz, beats_s, usual_s[:, None] * PHASES))
+    slopes = around(wave.slope, wave.rate_hz, beats_s, usual_s[:, None] * PHASES)
+    shapes, sizes = unit_rows(slopes), slopes[:, UPSTROKE].std(axis=1)
     neighbours = running_sum(shapes, NEIGHBOURS) - shapes
     likeness = running_median(correlation(shapes, neighbours), NEIGHBOURS)
-    convincing = is_convincing(beats_s, shapes, neighbours, likeness)
-    for start, stop in zip(*runs(likeness > LOOSELY_ALIKE), strict=True):
-        in_pulse[start:stop] = convincing[start:stop].sum() >= max(FEWEST_BEATS, 0.1 * (stop - start))
+    lopsided, convincing = judge_shapes(beats_s, shapes, neighbours, likeness)
+    is_near = running_sum(convincing.astype(np.float64), 2 * NEIGHBOURS + 1) > 0
+    for start, stop in zip(*runs((likeness > LOOSELY_ALIKE) & lopsided & is_near), strict=True):
+        in_pulse[start:stop] = convincing[start:stop].sum() >= FEWEST_BEATS
     # Only the upstroke counts here: an early beat cuts short the tail of the one before it, and both are real.
     distortion = 1 - correlation(shapes[:, UPSTROKE], neighbours[:, UPSTROKE])
-    is_clean = in_pulse & (distortion < MOST_DISTORTION)
+    is_clean = in_pulse & (distortion < MOST_DISTORTION) & (sizes > LEAST_SIZE * running_median(sizes, SIZE_BEATS))
     usual = np.median(distortion[is_clean]) if is_clean.any() else 0
     is_precise = is_clean & (distortion < np.clip(TIMES_USUAL * usual, *PRECISE_DISTORTION))
     beats_s = beats_s.copy()
@@ -65,23 +71,29 @@ def aligned(wave: Wave, beats_s: Floats, usual_s: float) -> Floats:
     return np.asarray(beats_s - np.where(fit > GOOD_FIT, np.clip(shift_s, -MOST_SHIFT_S, MOST_SHIFT_S), 0))
 
 
-def is_convincing(beats_s: Floats, shapes: Floats, neighbours: Floats, likeness: Floats) -> Flags:
-    """Noise and hum rise as they fall. A pulse does not, and the less it repeats, the more plainly it must not."""
+def judge_shapes(beats_s: Floats, shapes: Floats, neighbours: Floats, likeness: Floats) -> tuple[Flags, Flags]:
+    """Where the wave is lopsided enough to be a pulse, and where it can only be one.
+
+    Noise and hum fall as they rise: they have no even harmonics, or no skew in their slope. A pulse has at least one
+    of the two, and the less its beats repeat, the more of it they must have.
+    """
     count = min(len(shapes), NEIGHBOURS)
     steepness = running_sum(skewness(shapes), NEIGHBOURS) / count
     harmonics = abs(np.fft.rfft(neighbours + shapes))
     lopsidedness = np.linalg.norm(harmonics[:, 2::2], axis=1) / (np.linalg.norm(harmonics, axis=1) + TINY)
     unevenness_s = running_sum(np.pad(abs(np.diff(beats_s, 2)), 1, "edge"), NEIGHBOURS) / count
-    is_lopsided = lopsidedness > np.where(unevenness_s < METRONOME_S, 0.45, 0.2)
+    lopsided = lopsidedness > np.where(unevenness_s < METRONOME_S, METRONOME_LOPSIDEDNESS, LEAST_LOPSIDEDNESS)
     scatter = 1 - likeness
-    return np.asarray(is_lopsided & ((steepness > 0.35 + 2.2 * scatter) | (lopsidedness > 13 * scatter)))
+    is_steep = steepness > LEAST_STEEPNESS + STEEPNESS_PER_SCATTER * scatter
+    return lopsided, is_steep | (lopsidedness > LOPSIDEDNESS_PER_SCATTER * scatter)
 
 
 def sharpness(wave: Wave, beats_s: Floats) -> float:
     """How much of the mean beat the smoothing removes: little of a pulse, and most of a QRS complex."""
-    offsets_s = np.arange(-QRS_S, QRS_S, 1 / wave.rate_hz)
-    raw, smooth = (around(values, wave.rate_hz, beats_s, offsets_s).mean(axis=0) for values in (wave.steps, wave.slope))
-    return float(raw.var() / (smooth.var() + TINY))
+    offsets_s = np.arange(*QRS_S, 1 / wave.rate_hz)
+    raw, smoothed = (around(x, wave.rate_hz, beats_s[:60], offsets_s).mean(axis=0) for x in (wave.steps, wave.slope))
+    without_hum = np.hanning(2 * round(HUM_S * wave.rate_hz) + 1)
+    return float(np.convolve(raw, without_hum / without_hum.sum(), "valid").var() / (smoothed.var() + TINY))
 
 
 def around(values: Floats, rate_hz: float, beats_s: Floats, offsets_s: Floats) -> Floats:

@@ -25,11 +25,14 @@ class Rhythm:
 def judge_rhythm(beats: Beats, correct: bool = True) -> Rhythm:
     """A rhythm is irregular when over 5% of its intervals lie more than 20% from the median of the 11 around them."""
     intervals_ms = beats.intervals_ms
+    if not intervals_ms.size:
+        return Rhythm(beats.usable, beats.usable, beats.usable, irregular=False)
     usable = beats.usable & (intervals_ms >= SHORTEST_MS) & (intervals_ms <= LONGEST_MS) if correct else beats.usable
     odd = np.zeros(len(usable), bool)
     measured_ms = intervals_ms[usable]
     odd[usable] = abs(measured_ms / running_median(measured_ms, NEIGHBOURHOOD) - 1) > ODD_DEVIATION
-    irregular = bool(odd.sum() >= FEWEST_ODD and odd.sum() > IRREGULAR_SHARE * usable.sum())
+    trusted = usable & np.r_[True, usable[:-1]] & np.r_[usable[1:], True]  # beside a disturbance, blame that
+    irregular = bool(odd[trusted].sum() >= FEWEST_ODD and odd[trusted].mean() > IRREGULAR_SHARE)
     if irregular or not correct:
         return Rhythm(usable, usable, usable, irregular)
     kept = usable & ~odd

@@ -7,10 +7,14 @@ from velador.signals import Floats
 
 
 def running_median(values: Floats, length: int) -> Floats:
+    return running_quantile(values, length, 0.5)
+
+
+def running_quantile(values: Floats, length: int, quantile: float) -> Floats:
     if not values.size:
         return values
     windows = sliding_window_view(np.pad(values, length // 2, "reflect"), length)
-    return np.sort(windows, axis=1)[:, length // 2]
+    return np.sort(windows, axis=1)[:, int(quantile * length)]
 
 
 def running_sum(values: Floats, length: int) -> Floats:

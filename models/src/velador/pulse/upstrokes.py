@@ -5,24 +5,25 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from velador.pulse.running import running_median
-from velador.pulse.wave import Wave, runs
+from velador.pulse.running import running_median, running_quantile
+from velador.pulse.wave import TINY, Wave, runs
 from velador.signals import Flags, Floats, Indices
 
 REFRACTORY_S = 0.22
 CELL_S, REACH_CELLS, USUAL_CELLS = 0.25, 9, 33
 PLAIN_SHARE, FAINT_SHARE = 0.45, 0.04
 DICROTIC_S, DICROTIC_SHARE = 0.45, 0.75
-STANDS_OUT = 0.2
-ROOM, GAP, EARLY, APART, USUAL_BEATS = 0.55, 1.3, 0.75, 0.6, 21
-POWER = 2
+USUAL_BEATS, USUAL_QUANTILE = 21, 0.3  # below the median, since the beats still hidden lengthen some intervals
+# In usual intervals: the gap that may hide a beat, the room that one needs, and how late a dicrotic wave can come.
+GAP, ROOM, DICROTIC_DELAY = 1.3, 0.55, 0.75
+LEAST_EXCESS = 0.2
 
 
 @dataclass(frozen=True)
 class Rises:
     """Each stretch in which the wave goes up."""
 
-    times_s: Floats
+    times_s: Floats  # the centre of its squared slope, which is about half way up
     steepest: Floats
     share: Floats  # of the size of the usual beat thereabouts
 
@@ -30,7 +31,7 @@ class Rises:
 def find_upstrokes(wave: Wave) -> Floats:
     rises = find_rises(wave)
     plain = plain_beats(rises)
-    return rises.times_s[plain | faint_beats(wave, rises, plain)]
+    return rises.times_s[plain | hidden_beats(wave, rises, plain)]
 
 
 def find_rises(wave: Wave) -> Rises:
@@ -39,8 +40,8 @@ def find_rises(wave: Wave) -> Rises:
         return Rises(np.empty(0), np.empty(0), np.empty(0))
     rising = np.maximum(wave.slope, 0)
     steepest, heights = np.maximum.reduceat(rising, starts), np.add.reduceat(rising, starts)
-    weights = rising**POWER
-    places = np.add.reduceat(weights * np.arange(len(rising)), starts) / (np.add.reduceat(weights, starts) + 1e-300)
+    weights = rising * rising
+    places = np.add.reduceat(weights * np.arange(len(rising)), starts) / (np.add.reduceat(weights, starts) + TINY)
     times_s, sizes = places / wave.rate_hz, np.sqrt(steepest * heights)
     share = sizes / usual_size(times_s, sizes)
     whole = (starts > 0) & (stops < len(rising)) & (share > FAINT_SHARE) & ~wave.dead[places.astype(np.intp)]
@@ -53,7 +54,7 @@ def usual_size(times_s: Floats, sizes: Floats) -> Floats:
     largest = np.zeros(cells.max() + 1)
     np.maximum.at(largest, cells, sizes)
     nearby = sliding_window_view(np.pad(largest, REACH_CELLS // 2, "reflect"), REACH_CELLS).max(axis=1)
-    return np.asarray(running_median(nearby, USUAL_CELLS)[cells] + 1e-300)
+    return np.asarray(running_median(nearby, USUAL_CELLS)[cells] + TINY)
 
 
 def plain_beats(rises: Rises) -> Flags:
@@ -71,27 +72,35 @@ def plain_beats(rises: Rises) -> Flags:
     return plain
 
 
-def faint_beats(wave: Wave, rises: Rises, plain: Flags) -> Flags:
-    """Small rises that have room for a beat around them, largest first."""
-    faint, beats_s = np.zeros(len(plain), bool), rises.times_s[plain]
+def hidden_beats(wave: Wave, rises: Rises, plain: Flags) -> Flags:
+    """Smaller rises that are no dicrotic waves, and have room for a beat around them, largest first."""
+    hidden, beats_s = np.zeros(len(plain), bool), rises.times_s[plain]
     if len(beats_s) < 3:
-        return faint
+        return hidden
     others = np.flatnonzero(~plain & (rises.times_s > beats_s[0]) & (rises.times_s < beats_s[-1]))
-    times_s = rises.times_s[others]
+    times_s, share = rises.times_s[others], rises.share[others]
     before = np.searchsorted(beats_s, times_s) - 1
-    usual_s = running_median(np.diff(beats_s), USUAL_BEATS)[before]
-    delay_s, gap_s = times_s - beats_s[before], np.diff(beats_s)[before]
+    usual_s, gap_s = running_quantile(np.diff(beats_s), USUAL_BEATS, USUAL_QUANTILE)[before], np.diff(beats_s)[before]
+    delay_s = times_s - beats_s[before]
     room_s = np.maximum(ROOM * usual_s, REFRACTORY_S)
-    fits = (delay_s > room_s) & (gap_s - delay_s > room_s) & (gap_s > GAP * usual_s)
-    early = np.flatnonzero(fits & (delay_s < EARLY * usual_s))
-    around = np.clip(before[early, None] + np.arange(-4, 5), 0, len(beats_s) - 1)
-    places = np.minimum((beats_s[around] + delay_s[early, None]) * wave.rate_hz, len(wave.slope) - 1)
-    typical = np.median(wave.slope[np.rint(places).astype(np.intp)] / rises.steepest[plain][around], axis=1)
-    fits[early] = rises.steepest[others[early]] / rises.steepest[plain][before[early]] - typical > STANDS_OUT
-    taken: dict[int, list[float]] = {}
-    for n in sorted(np.flatnonzero(fits).tolist(), key=lambda n: -rises.share[others[n]]):
-        in_gap = taken.setdefault(before[n], [])
-        if all(abs(times_s[n] - other_s) > APART * usual_s[n] for other_s in in_gap):
-            in_gap.append(times_s[n])
-            faint[others[n]] = True
-    return faint
+    fits = (np.minimum(delay_s, gap_s - delay_s) > room_s) & (gap_s > GAP * usual_s)
+    early = np.flatnonzero(fits & (delay_s < DICROTIC_DELAY * usual_s))
+    fits[early] = excess_slope(wave, rises, plain, others[early], before[early]) > LEAST_EXCESS
+
+    taken_s: dict[int, list[float]] = {}
+    for n in np.flatnonzero(fits)[np.argsort(-share[fits])].tolist():
+        in_gap_s = taken_s.setdefault(before[n], [])
+        if all(abs(times_s[n] - other_s) > room_s[n] for other_s in in_gap_s):
+            in_gap_s.append(times_s[n])
+            hidden[others[n]] = True
+    return hidden
+
+
+def excess_slope(wave: Wave, rises: Rises, plain: Flags, chosen: Indices, before: Indices) -> Floats:
+    """How much steeper each chosen rise is than the wave is that long after other beats, as a share of an upstroke."""
+    beats_s, steepest = rises.times_s[plain], rises.steepest[plain]
+    delay_s = rises.times_s[chosen] - beats_s[before]
+    nearby = np.clip(before[:, None] + np.arange(-4, 5), 0, len(beats_s) - 1)
+    places = np.minimum((beats_s[nearby] + delay_s[:, None]) * wave.rate_hz, len(wave.slope) - 1)
+    typical = np.sort(wave.slope[np.rint(places).astype(np.intp)] / steepest[nearby], axis=1)[:, 4]
+    return np.asarray(rises.steepest[chosen] / steepest[before] - typical)

@@ -12,6 +12,7 @@ LOW_PASS_HZ, LOW_PASS_S = 7.0, 0.16
 BASELINE_S = 1.2
 HARMLESS_GAP_S = 0.03
 FLAT_S = 1.5
+GLITCH_STEPS = 4
 POLARITY_S, PEAK_VOTE = 2.0, 0.5
 TINY = 1e-100
 
@@ -30,6 +31,7 @@ def prepare(samples: Floats, rate_hz: float) -> Wave | None:
     dead = long_runs(~known, max(HARMLESS_GAP_S * rate_hz, 1))
     if known.any() and not known.all():
         samples = np.interp(np.arange(len(samples)), np.flatnonzero(known), samples[known])
+    samples = without_glitches(samples)
     dead |= long_runs(np.r_[False, samples[1:] == samples[:-1]], FLAT_S * rate_hz)
     if (~dead).sum() < FLAT_S * rate_hz or not (size := np.ptp(samples)) > 0:
         return None
@@ -41,6 +43,22 @@ def prepare(samples: Floats, rate_hz: float) -> Wave | None:
     if falls_with_blood(slope, round(POLARITY_S * rate_hz)):
         steps, slope = -steps, -slope
     return Wave(rate_hz, steps, slope, dead)
+
+
+def without_glitches(samples: Floats) -> Floats:
+    """A garbled serial line gives one sample far from both of its neighbours."""
+    if len(samples) < 3:
+        return samples
+    steps = np.diff(samples)
+    sizes = abs(steps)
+    some = sizes[:: len(sizes) // 2000 + 1]
+    large = sizes > GLITCH_STEPS * np.sort(some)[int(0.98 * len(some))]
+    rows = np.flatnonzero(large[:-1] & large[1:])
+    rows = rows[steps[rows] * steps[rows + 1] < 0] + 1
+    if rows.size:
+        samples = samples.copy()
+        samples[rows] = (samples[rows - 1] + samples[rows + 1]) / 2
+    return samples
 
 
 def runs(flags: Flags) -> tuple[Indices, Indices]:
