@@ -7,11 +7,12 @@ import numpy as np
 
 from velador.files.markers import trigger_events
 from velador.neuro.channels import is_marker
-from velador.neuro.epochs import BACKGROUND_RATE_HZ, Run, cut_run
+from velador.neuro.epochs import cut_run
 from velador.neuro.erp import average_runs
 from velador.neuro.erp_results import erp_readings
 from velador.neuro.erp_settings import ErpSettings
 from velador.neuro.feed import RecentSignal
+from velador.neuro.runs import BACKGROUND_RATE_HZ, Run
 from velador.neuro.traces import held
 from velador.readings import Reading
 from velador.signals import Channel, Chunk
@@ -74,7 +75,9 @@ class ErpMonitor:
         if isinstance(run, str):
             return run
         first, last = (round(row / signal.rate_hz * BACKGROUND_RATE_HZ) for row in (start, stop))
-        return replace(run, background=run.background[:, first:last].copy())
+        return replace(
+            run, onsets_s=run.onsets_s - first / BACKGROUND_RATE_HZ, background=run.background[:, first:last].copy()
+        )
 
     def readings(self, t_s: float, has_unit: bool) -> list[Reading]:
         labels = Counter(label for piece in self.pieces for label in piece.labels)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from velador.neuro.epochs import FAULTY_SHARE, Run
+from velador.neuro.runs import FAULTY_SHARE, Run
 from velador.neuro.scalp import is_eye_channel, is_near_eyes
 from velador.neuro.traces import MAD_TO_SD, Singles
 from velador.signals import Floats

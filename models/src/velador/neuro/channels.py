@@ -39,7 +39,7 @@ def eye_columns(names: Sequence[str]) -> tuple[int | None, int | None]:
     if horizontal is not None:
         return horizontal, vertical
     others = [n for n, name in enumerate(names) if n != vertical and not is_stimulus(name) and not is_marker(name)]
-    others.sort(key=lambda n: not says_eye(names[n]))
+    others = [n for n in others if says_eye(names[n])] or others
     first, second, *_ = *others, None, None
     return first, second if vertical is None else vertical
 

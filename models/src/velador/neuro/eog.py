@@ -61,16 +61,32 @@ def clean_eog(samples: Floats, rate_hz: float) -> EyeTrace:
     def beside(mask: Flags, reach_s: float) -> Flags:
         return resampled(widened(mask, round(reach_s * rate_hz)).astype(np.float64), rate_hz) > 0
 
-    level = bridged(samples) - bridged(samples)[0]
+    level = without_spikes(bridged(samples))
+    level -= level[0]
     smooth = low_pass(level, rate_hz, LOW_PASS_HZ)
     position = running_median(resampled(smooth, rate_hz), MEDIAN_SAMPLES)
     velocity = np.gradient(position) * RATE_HZ
-    steps = np.diff(samples)
-    noiseless = np.any(steps > 0) and not np.any(steps[1:] * steps[:-1] < 0)  # its level stretches are no rails
-    missing, railed = beside(~np.isfinite(samples), 0.05), beside(clipped(samples) & (not noiseless), 0.01)
-    noise = velocity_noise(velocity[~(missing | railed)], np.abs(steps))
+    missing, railed = beside(~np.isfinite(samples), 0.05), beside(at_rail(samples), 0.01)
+    noise = velocity_noise(velocity[~(missing | railed)], np.abs(np.diff(samples)))
     swamped = robust_sd(level - smooth) > HUM_SWAMPED * robust_sd(smooth)
     return EyeTrace(position, velocity, missing, railed, noise, swamped)
+
+
+def without_spikes(samples: Floats) -> Floats:
+    """A lone wild sample, as a garbled line gives, would leave the low-pass looking like a movement."""
+    before, after = np.r_[samples[1:2], samples[:-1]], np.r_[samples[1:], samples[-2:-1]]
+    median = np.clip(samples, np.minimum(before, after), np.maximum(before, after))
+    usual_step = np.quantile(np.abs(samples - before)[:: 1 + len(samples) // 5000], 0.75)
+    return np.where(np.abs(samples - median) > 4 * usual_step, median, samples)
+
+
+def at_rail(samples: Floats) -> Flags:
+    """A signal without any noise also rests on its extremes, but it comes to them gently."""
+    found, steps = clipped(samples), np.diff(samples)
+    if found.any() and np.any(steps > 0) and not np.any(steps[1:] * steps[:-1] < 0):
+        sizes = np.nan_to_num(np.abs(steps))
+        return found & bool(sizes[np.diff(found)].max(initial=0) > 0.6 * sizes.max())
+    return found
 
 
 def velocity_noise(velocity: Floats, raw_steps: Floats) -> float:

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from velador.neuro.bands import MAINS_HZ
 from velador.neuro.channels import uv_per_unit
 from velador.neuro.erp_settings import ErpSettings
+from velador.neuro.runs import BACKGROUND_RATE_HZ, FAULTY_SHARE, Run
 from velador.neuro.scalp import is_eye_channel, is_other_signal, position, site
 from velador.neuro.traces import (
     Singles,
@@ -24,25 +24,12 @@ from velador.signals import Channel, Event, Flags, Floats
 
 OUTPUT_RATE_HZ = 500
 MARGIN_SAMPLES = 6  # beyond each end of an epoch, for the interpolation to 500 Hz
-BACKGROUND_RATE_HZ, BACKGROUND_LOW_HZ = 62.5, 1.0
+BACKGROUND_BAND_HZ = 1.0, 30.0
 PADDING_S = 30.0
 GUARD_S = 0.1
 LOWEST_RATE_HZ = 60
 FEWEST_MARKERS, MOST_MARKERS_HZ = 5, 30
-FAULTY_SHARE = 0.2  # of trials, in which a channel is railed, flat or missing
 NOT_EEG, EXCLUDED = "not EEG", "excluded"
-
-
-@dataclass(frozen=True)
-class Run:
-    channels: tuple[str, ...]
-    labels: tuple[str, ...]  # of each trial
-    epochs: Singles  # trial, channel, time; in µV where the unit is known
-    faulty: Flags  # trial, channel
-    background: Singles  # channel, time: the run above 1 Hz, for judging channels and fitting ICA; NaN where faulty
-    has_unit: bool
-    skipped: dict[str, str] = field(default_factory=dict)  # channels, with the reason
-    cut_short: tuple[str, ...] = ()  # the labels of markers too near the start or the end
 
 
 def epoch_rate_hz(settings: ErpSettings) -> int:
@@ -105,7 +92,7 @@ class Cutter:
         for mains_hz in MAINS_HZ:
             scale = scale * (1 - np.exp(-np.square(np.square((hz - mains_hz) / 2))))
         self.gain = (scale * butterworth_gain(hz, *settings.band_hz)).astype(np.float32)
-        self.background_gain = (scale * butterworth_gain(hz, BACKGROUND_LOW_HZ, 30)).astype(np.float32)
+        self.background_gain = (scale * butterworth_gain(hz, *BACKGROUND_BAND_HZ)).astype(np.float32)
         background_s = np.arange(0, (length - 1) / rate_hz, 1 / BACKGROUND_RATE_HZ)
         self.background_at = np.rint(background_s * new_rate_hz).astype(np.intp)
         self.background_s = background_s
@@ -167,7 +154,17 @@ def cut_run(channels: Sequence[Channel], events: Sequence[Event], settings: ErpS
     times_ms = epoch_times_ms(settings)
     epochs -= epochs[..., (times_ms >= settings.epoch_ms[0]) & (times_ms <= 0)].mean(axis=2, keepdims=True)
     names, has_unit = tuple(channel.name for channel in channels), bool(uv_per_unit(channels[0].unit))
-    return Run(names, tuple(labels[inside]), epochs, faulty, background, has_unit, skipped, tuple(labels[~inside]))
+    return Run(
+        names,
+        tuple(labels[inside]),
+        onsets_s[inside],
+        epochs,
+        faulty,
+        background,
+        has_unit,
+        skipped,
+        tuple(labels[~inside]),
+    )
 
 
 def run_fault(run: Run, markers: int) -> str | None:

@@ -2,6 +2,7 @@
 
 Departures from the paper:
 - eye components are chosen by rule and subtracted, and trials are rejected by amplitude, where a person looked;
+- ICA is fitted without the evoked response;
 - bad channels are left out, of the average reference too;
 - the reference is applied after ICA, which gives the same sum and spares ICA the lost rank.
 """
@@ -16,7 +17,6 @@ from velador.neuro.bad_channels import amplitudes, find_bad_channels
 from velador.neuro.epochs import (
     EXCLUDED,
     NOT_EEG,
-    Run,
     cut_run,
     epoch_times_ms,
     output_times_ms,
@@ -26,7 +26,8 @@ from velador.neuro.epochs import (
 from velador.neuro.erp_settings import ErpSettings
 from velador.neuro.eye_components import EyeComponent, find_eye_components, remove_components
 from velador.neuro.peaks import peak_values
-from velador.neuro.scalp import is_eye_channel, site
+from velador.neuro.runs import Run, pooled, without
+from velador.neuro.scalp import is_eye_channel
 from velador.neuro.traces import Singles
 from velador.readings import Value
 from velador.signals import Flags, Floats, Recording
@@ -105,37 +106,6 @@ def unit_fault(run: Run) -> str | None:
     return f"it states no unit, and an amplitude of {usual:.3g} is not EEG in µV: give --unit"
 
 
-def pooled(runs: Sequence[Run]) -> Run:
-    """A copy of the runs end to end, with the channels that all of them have."""
-    rows = [{site(name): n for n, name in enumerate(run.channels)} for run in runs]
-    same = all(run.channels == runs[0].channels for run in runs)
-    names = [name for name in runs[0].channels if all(site(name) in row for row in rows)]
-    picks = [slice(None) if same else [row[site(name)] for name in names] for row in rows]
-    skipped = {name: reason for run in runs for name, reason in run.skipped.items()}
-    skipped |= {
-        name: "not in every run" for run in runs for name in run.channels if not all(site(name) in row for row in rows)
-    }
-    return Run(
-        tuple(names),
-        tuple(label for run in runs for label in run.labels),
-        np.concatenate([run.epochs[:, pick] for run, pick in zip(runs, picks, strict=True)]),
-        np.concatenate([run.faulty[:, pick] for run, pick in zip(runs, picks, strict=True)]),
-        np.hstack([run.background[pick] for run, pick in zip(runs, picks, strict=True)]),
-        all(run.has_unit for run in runs),
-        skipped,
-        tuple(label for run in runs for label in run.cut_short),
-    )
-
-
-def without(run: Run, removed: Mapping[str, str]) -> Run:
-    if not removed:
-        return run
-    rows = np.array([name not in removed for name in run.channels])
-    names = tuple(name for name in run.channels if name not in removed)
-    arrays = run.epochs[:, rows], run.faulty[:, rows], run.background[rows]
-    return Run(names, run.labels, *arrays, run.has_unit, run.skipped | dict(removed), run.cut_short)
-
-
 def average_runs(
     runs: Sequence[Run], conditions: Mapping[str, set[str]], settings: ErpSettings, in_counts: bool = False
 ) -> Erp:
@@ -147,7 +117,7 @@ def average_runs(
     if in_counts and run.channels:
         scale = USUAL_AMPLITUDE_UV / float(np.median(amplitudes(run.background)))
         run = replace(run, epochs=run.epochs * scale, background=run.background * scale)
-    found = find_eye_components(run.background, run.channels) if settings.ica else "switched off"
+    found = find_eye_components(run, settings) if settings.ica else "switched off"
     no_ica, components = (found, []) if isinstance(found, str) else (None, found)
     remove_components(run.epochs, components)
     limit_uv = settings.reject_uv or (REJECT_WITHOUT_ICA_UV if no_ica else REJECT_AFTER_ICA_UV)

@@ -67,6 +67,7 @@ class Track:
         )
         drift = np.hypot(across, down)  # where this outruns any pursuit, it is a long, slowed saccade
         slowed = widened(touching(drift > EDGE_DEG_S, drift > FASTEST_PURSUIT_DEG_S), round(0.1 * rate_hz))
+        slowed &= ~touching(slowed, lost)  # or else a closing lid
         across[slowed] = down[slowed] = np.nan
         self.burst = self.velocity - (bridged(across) + 1j * bridged(down))
         self.speed = np.abs(self.burst)
@@ -107,7 +108,8 @@ class Track:
 
     def measured(self, movement: Movement) -> Saccade:
         whole = movement.onset > 0 and movement.offset < len(self.gaze) - 1
-        sizes = (self.amplitude_deg(movement), abs(self.velocity[movement.peak])) if whole else (None, None)
+        peak_deg_s = float(np.abs(self.velocity[movement.onset : movement.offset]).max())
+        sizes = (self.amplitude_deg(movement), peak_deg_s) if whole else (None, None)
         return Saccade.rounded(movement.onset / self.rate_hz, movement.offset / self.rate_hz, *sizes)
 
 
