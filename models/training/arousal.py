@@ -37,7 +37,7 @@ SOURCE = (
     "High is a Stroop test or an interview, and low is the rest between tasks: the labels name a task, not a feeling."
 )
 LIMITS = (
-    "It compares a person with their first five usable minutes, and assumes that they were calm then.",
+    "It compares a person with their first four or five usable minutes, and assumes that they were calm then.",
     "It learned from volunteers, not patients. Talking, moving, pain, fever and drugs also change the heart rate.",
 )
 

@@ -49,7 +49,11 @@ def test_valence_follows_the_published_rule_in_the_papers_bands():
         (hrv(300, mean_hr_bpm=None), "the signal does not support ppg.hrv.mean_hr_bpm"),
         (hrv(300, mean_hr_bpm=float("nan")), "the signal does not support ppg.hrv.mean_hr_bpm"),
         (hrv(300, mean_hr_bpm=70, irregular=True), IRREGULAR),
-        (hrv(300, mean_hr_bpm=70, window_s=120), "the model needs a window of 300 s, not 120 s"),
+        (
+            hrv(300, mean_hr_bpm=70, window_s=120),
+            f"{COLLECTING_BASELINE} (the model needs a window of 300 s, not 120 s)",
+        ),
+        (hrv(300, mean_hr_bpm=70, window_s=600), "the model needs a window of 300 s, not 600 s"),
         (hrv(300, mean_hr_bpm=70, preset="paper"), "the model was trained with preset kubios, not paper"),
     ],
 )
@@ -61,7 +65,13 @@ def test_an_unusable_window_is_withheld_and_is_no_baseline(reading, reason):
 def test_the_baseline_is_collected_first_and_no_scored_window_overlaps_it():
     monitor = InferenceMonitor(RISE)
     answers = [answer(monitor, hrv(t_s, mean_hr_bpm=80 if t_s < 620 else 90)) for t_s in range(300, 660, 30)]
-    assert answers == [COLLECTING_BASELINE, *[AFTER_BASELINE] * 9, "same", "faster"]
+    assert answers == [*[AFTER_BASELINE] * 10, "same", "faster"]
+
+
+def test_a_baseline_of_several_windows_is_their_mean():
+    monitor = InferenceMonitor(replace(RISE, baseline=Baseline("rest", 2)))
+    answers = [answer(monitor, hrv(t_s, mean_hr_bpm=bpm)) for t_s, bpm in ((300, 70), (330, 90), (630, 84), (660, 86))]
+    assert answers == [COLLECTING_BASELINE, AFTER_BASELINE, "same", "faster"]
 
 
 def test_a_restart_keeps_the_baseline_unless_it_is_damaged_or_another_models():

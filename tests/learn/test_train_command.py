@@ -18,6 +18,9 @@ X, LABELS = np.random.default_rng(0).normal(size=12).round(3).tolist(), ["a", "b
         ({"x": [1e200, *X[1:]]}, (), "a number past"),
         ({"code": [7, 3] * 6}, (), "'code' merely repeats the label"),
         ({"task": ["rest", "maths"] * 6}, (), "'task' merely repeats the label"),
+        ({"code": [None, 3, *[7, 3] * 5]}, (), "'code' merely repeats the label"),
+        ({"dose": [None, 3] * 6}, (), "'dose' merely repeats the label"),
+        ({"person": [1, 1, 2, 2, 3, 3] * 2}, ("--ignore", "person"), "and it repeats"),
         ({"Subject ID": [1, 1, 2, 2, 3, 3] * 2}, (), "is column 'Subject ID' a person's id?"),
         ({"who": [f"V{n // 2}" for n in range(12)]}, (), "is column 'who' a person's id?"),
         ({"when": [f"2027-01-04 10:{n + 10}:00" for n in range(12)]}, (), "holds dates or times"),
@@ -102,6 +105,13 @@ def test_mixed_presets_are_refused_and_other_windows_withheld(table, study, trai
     train(table(**columns), "oner", *BY_PERSON)
     rows = predict(table(**{"ppg.hrv.sdnn_ms": [9, 9], "meta.ppg.hrv.window_s": [295, 60]}))
     assert [row["withheld"] for row in rows] == [None, "the model needs a window of 300 s, not 60 s"]
+
+
+def test_a_row_whose_measurement_was_withheld_is_counted_and_never_scored(table, train, predict):
+    path = table(x=X, label=LABELS, **{"meta.withheld": ["railed", *[None] * 11]})
+    card = train(path, "oner")
+    assert (card["rows"], predict(path)[0]["withheld"]) == (11, "railed")
+    assert "Rows left out because the row's measurement was withheld: 1." in card["limits"]
 
 
 def with_baselines(people=12):

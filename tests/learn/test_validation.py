@@ -63,7 +63,7 @@ def test_overlapping_windows_with_no_signal_score_at_chance_only_with_people_hel
     honest = train(path, "forest", "--person", "person", "--permutations", 19, "--folds", 5)
     assert honest["accuracy_pct"] < 65
     assert not honest["beats_chance"]
-    leaky = train(path, "forest", "--ignore", "person")
+    leaky = train(path, "forest", "--ignore", "person", "--independent-rows")
     assert leaky["accuracy_pct"] > 80
     assert any("Rows were taken as independent" in limit for limit in leaky["limits"])
 

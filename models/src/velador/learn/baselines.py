@@ -13,7 +13,8 @@ from velador.signals import Floats
 
 IS_BASELINE = "this row is the person's baseline"
 NO_BASELINE = "this person has no baseline"
-SHARES_BASELINE = "this row repeats or overlaps the person's baseline"
+OVERLAPS_BASELINE = "this row overlaps the person's baseline"
+REPEATS_BASELINE = "this row is a copy of the person's baseline"
 
 
 class Relative(NamedTuple):
@@ -41,11 +42,13 @@ def subtract_baselines(
         relative[rows] -= np.where(is_number, mean_of_known(x[resting]), 0)
         repeats = {x[row].tobytes() for row in resting}
         for row in rows:
-            overlaps = (
-                (source[resting] == source[row]) & (start_s[resting] < end_s[row]) & (end_s[resting] > start_s[row])
-            )
-            shared = overlaps.any() or x[row].tobytes() in repeats
-            unscored[row] = IS_BASELINE if is_baseline[row] else SHARES_BASELINE if shared else None
+            overlaps = (start_s[resting] < end_s[row]) & (end_s[resting] > start_s[row])
+            if is_baseline[row]:
+                unscored[row] = IS_BASELINE
+            elif (overlaps & (source[resting] == source[row])).any():
+                unscored[row] = OVERLAPS_BASELINE
+            else:
+                unscored[row] = REPEATS_BASELINE if x[row].tobytes() in repeats else None
     return Relative(relative, unscored, int(np.median(counts or [1])))
 
 

@@ -30,7 +30,7 @@ def wording(
     people = f" from {len(dataset.names)} people" if dataset.names else ""
     relative = " Each is taken less the person's own baseline." if dataset.baseline else ""
     return Wording(
-        title=shorten(title or " or ".join(cases.classes).capitalize(), 100),
+        title=shorten(title or " or ".join(cases.classes), 100),
         summary=" ".join([f"{TITLES[method]} on {names}.{relative}", *describe_windows(windows)]),
         data=f"{len(cases.y)} rows{people} ({counts}). Source: {shorten(source or dataset.table.path.name, 600)}",
         performance=tuple(describe_evidence(evidence)),
@@ -98,11 +98,12 @@ def limits(dataset: Dataset, evidence: Evidence) -> Iterator[str]:
 
 
 def separating_features(cases: Cases) -> list[str]:
+    """Numbers with one range for each class, and categories that each hold one class."""
     order = np.argsort(cases.x, axis=0, kind="stable")
     changes = np.diff(cases.y[order], axis=0) != 0
     rises = np.diff(np.take_along_axis(cases.x, order, axis=0), axis=0) > 0
-    separates = (changes.sum(axis=0) == len(cases.classes) - 1) & (rises | ~changes).all(axis=0)
-    return [feature.name for feature, does in zip(cases.features, separates, strict=True) if does]
+    is_pure, in_ranges = (rises | ~changes).all(axis=0), changes.sum(axis=0) == len(cases.classes) - 1
+    return [f.name for n, f in enumerate(cases.features) if is_pure[n] and (f.categories or in_ranges[n])]
 
 
 def lengths_differ_by_class(dataset: Dataset, kind: str) -> bool:

@@ -47,18 +47,24 @@ class Scaling(msgspec.Struct, frozen=True):
 
     def apply(self, x: Floats) -> Floats:
         values = spread_categories(x, self.columns, self.levels)
-        scaled: Floats = (np.where(np.isnan(values), self.fill, values) - self.mean) / self.sd
-        return scaled
+        np.copyto(values, self.fill, where=np.isnan(values))
+        values -= self.mean
+        values /= self.sd
+        return values
 
     def check(self, features: int) -> None:
         lengths = {len(part) for part in (self.columns, self.levels, self.fill, self.mean, self.sd)}
         require(len(lengths) == 1 and self.columns, "its scaling is incomplete")
+        require(all(NUMERIC <= level < 2**31 for level in self.levels), "its scaling names an unknown category")
         require(all_below(self.columns, features) and min(self.sd) > 0, "its scaling does not fit its features")
 
 
 def spread_categories(x: Floats, columns: list[int], levels: list[int]) -> Floats:
-    values, level = x[:, columns], np.array(levels, dtype=float)
-    return np.where((level == NUMERIC) | np.isnan(values), values, values == level)
+    values = x[:, columns].astype(np.float64, copy=False)
+    for n, level in enumerate(levels):
+        if level != NUMERIC:
+            values[:, n] = np.where(np.isnan(values[:, n]), np.nan, values[:, n] == float(level))
+    return values
 
 
 class Classifier(msgspec.Struct, frozen=True, tag_field="type"):

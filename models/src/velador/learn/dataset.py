@@ -19,6 +19,7 @@ MAX_ROWS = 100_000
 MAX_FEATURES = 5_000
 MAX_LABEL_CHARS = 60
 UNLABELLED = "this row has no label"
+WITHHELD = "this row's measurement was withheld"
 EMPTY = "this row has none of the features"
 
 
@@ -112,13 +113,23 @@ def feature_names(table: Table, roles: Roles) -> list[str]:
     if len(table) > MAX_ROWS or len(names) > MAX_FEATURES:
         raise InputError(f"{table.path}: past the limit of {MAX_ROWS:,} rows or {MAX_FEATURES:,} features.")
     if roles.person is None and not roles.independent_rows:
-        for name in filter(lambda name: columns.looks_like_an_id(table, name), names):
-            raise InputError(
-                f"{table.path}: is column {name!r} a person's id? If so, give --person {name!r}, which keeps each "
-                f"person's rows in one fold. If every row is a different person, give --ignore {name!r}, or "
-                "--independent-rows to keep the column as a feature."
-            )
+        check_no_ids(table, roles, names)
     return names
+
+
+def check_no_ids(table: Table, roles: Roles, features: Sequence[str]) -> None:
+    for name in filter(lambda name: columns.looks_like_an_id(table, name), features):
+        raise InputError(
+            f"{table.path}: is column {name!r} a person's id? If so, give --person {name!r}, which keeps each "
+            f"person's rows in one fold. If it only numbers the rows, give --ignore {name!r}. To keep it as a "
+            "feature, and take every row for a different person, give --independent-rows."
+        )
+    for name in (name for name in roles.ignore if columns.looks_like_an_id(table, name)):
+        if len(set(ids := list(filter(None, table.text(name))))) < len(ids):
+            raise InputError(
+                f"{table.path}: the ignored column {name!r} looks like a person's id, and it repeats. Give --person "
+                f"{name!r}, or --independent-rows if every row really is a different person."
+            )
 
 
 def people_of(table: Table, person: str | None) -> list[str | None]:
@@ -138,6 +149,9 @@ def dataset_of(table: Table, roles: Roles, features: tuple[Feature, ...], classe
             raise InputError(f"{table.path}: --baseline needs --person, and rows labelled {roles.baseline!r}.")
         x, unscored, windows = subtract_baselines(table, x, features, people, is_baseline)
         baseline = Baseline(roles.baseline, windows)
+    unscored = [
+        WITHHELD if reason else why for reason, why in zip(columns.meta_texts(table, "withheld"), unscored, strict=True)
+    ]
     is_empty = np.ravel(np.isnan(x).all(axis=1) & (len(features) > 1))  # to OneR a lone missing value is a branch
     reasons = [
         UNLABELLED if not label else why or (EMPTY if empty else None)
@@ -180,12 +194,16 @@ def check_people(dataset: Dataset, roles: Roles) -> None:
 
 
 def check_repeats(dataset: Dataset, roles: Roles) -> None:
-    """Refuse a feature that is the label in another spelling: one value for each class, or a text for part of one."""
-    cases = dataset.cases
-    for feature, values in zip(cases.features, np.nan_to_num(cases.x.T, nan=np.inf), strict=True):
+    """Refuse a feature that is the label in another spelling: it has one value for each class, or a blank for one."""
+    cases, classes = dataset.cases, len(dataset.cases.classes)
+
+    def mirrors(values: Floats, y: Ints) -> bool:
         distinct, codes = np.unique(values, return_inverse=True)
-        few = len(distinct) <= (len(values) / 5 if feature.categories else 0) or len(distinct) == len(cases.classes)
-        if few and len(np.unique(codes * len(cases.classes) + cases.y)) == len(distinct):
+        return len(distinct) == classes == len(np.unique(y)) == len(np.unique(codes * classes + y))
+
+    for feature, values in zip(cases.features, cases.x.T, strict=True):
+        known = np.isfinite(values)
+        if mirrors(values, cases.y) or (0.5 < known.mean() < 1 and mirrors(values[known], cases.y[known])):
             raise InputError(
                 f"{dataset.table.path}: column {feature.name!r} merely repeats the label {roles.label!r}, so a model "
                 f"would read its answer there. Leave it out with --ignore {feature.name!r}."

@@ -88,9 +88,10 @@ def fit_scaling(cases: Cases) -> Scaling:
     columns, levels = map(list, zip(*inputs, strict=True))
     values = spread_categories(cases.x, columns, levels)
     ordered, known = np.sort(values, axis=0), np.isfinite(values).sum(axis=0)
-    median = np.take_along_axis(ordered, np.array([(known - 1) // 2, known // 2]), axis=0).mean(axis=0)
-    fill = np.where(np.array(levels) == NUMERIC, median, np.nansum(values, axis=0) / known)
-    values = np.where(np.isnan(values), fill, values)
+    fill = np.take_along_axis(ordered, np.array([(known - 1) // 2, known // 2]), axis=0).mean(axis=0)
+    is_category = np.array(levels) != NUMERIC
+    fill[is_category] = np.nansum(values[:, is_category], axis=0) / known[is_category]
+    np.copyto(values, fill, where=np.isnan(values))
     sd = values.std(axis=0)
     return Scaling(columns, levels, fill.tolist(), values.mean(axis=0).tolist(), np.where(sd > 0, sd, 1).tolist())
 
@@ -132,11 +133,11 @@ def fit_network(scaling: Scaling, z: Floats, y: Ints, settings: Settings) -> Net
 
 
 @lru_cache(16)
-def bootstraps(seed: int, trees: int, rows: int) -> list[tuple[int, NDArray[np.float64]]]:
+def bootstraps(seed: int, trees: int, rows: int) -> list[tuple[int, NDArray[np.uint8]]]:
     """Each tree's seed and how often it draws each row, as RandomForestClassifier makes them."""
     seeds = np.random.RandomState(seed).randint(np.iinfo(np.int32).max, size=trees).tolist()
     draws = (np.random.RandomState(own).randint(0, rows, rows, dtype=np.int32) for own in seeds)
-    return [(own, np.bincount(drawn, minlength=rows).astype(float)) for own, drawn in zip(seeds, draws, strict=True)]
+    return [(own, np.bincount(drawn, minlength=rows).astype(np.uint8)) for own, drawn in zip(seeds, draws, strict=True)]
 
 
 def fit_forest(scaling: Scaling, z: Floats, y: Ints, settings: Settings) -> Forest:
@@ -148,7 +149,7 @@ def fit_forest(scaling: Scaling, z: Floats, y: Ints, settings: Settings) -> Fore
     )
     z32, trees = z.astype(np.float32), []
     for grower.random_state, weights in bootstraps(settings.seed, settings.trees, len(z)):
-        tree = grower.fit(z32, y, sample_weight=weights, check_input=False).tree_
+        tree = grower.fit(z32, y, sample_weight=weights.astype(float), check_input=False).tree_
         parts = (tree.feature, tree.threshold, tree.children_left, tree.children_right, tree.value[:, 0].argmax(axis=1))
         trees.append(Tree(*(part.tolist() for part in parts)))
     return Forest(scaling, trees)

@@ -41,10 +41,12 @@ class Window(msgspec.Struct, frozen=True, omit_defaults=True):
         if (finite(measured.get("trials")) or 0) < self.least_trials * (1 - WINDOW_TOLERANCE):
             return f"the model needs an average of about {self.least_trials:.0f} trials"
         length_s = finite(measured.get("window_s")) or 0
-        shortest, longest = self.length_s or (length_s, length_s)
-        if not shortest * (1 - WINDOW_TOLERANCE) <= length_s <= longest * (1 + WINDOW_TOLERANCE):
+        if self.is_longer_than(length_s) or (self.length_s and length_s > self.length_s[1] * (1 + WINDOW_TOLERANCE)):
             return f"the model needs a window of {self.span}, not {length_s:.0f} s"
         return None
+
+    def is_longer_than(self, length_s: float) -> bool:
+        return self.length_s is not None and length_s < self.length_s[0] * (1 - WINDOW_TOLERANCE)
 
     @property
     def span(self) -> str:

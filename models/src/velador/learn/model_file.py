@@ -14,7 +14,7 @@ from velador.learn.streams import AVERAGED
 FORMAT = "velador-model"
 VERSION = 1
 MAX_BYTES = 8 * 2**20
-MAX_CARD_BYTES = 8 * 2**10
+MAX_CARD_BYTES = 16 * 2**10
 MAX_CLASSES = 20
 
 
@@ -30,7 +30,11 @@ class Envelope(Header):
 
 def encode(model: Model) -> bytes:
     content = msgspec.to_builtins(model)
-    data = msgspec.json.encode(Envelope(FORMAT, VERSION, digest(content), content)) + b"\n"
+    return within_limit(Envelope(FORMAT, VERSION, digest(content), content))
+
+
+def within_limit(content: msgspec.Struct) -> bytes:
+    data = msgspec.json.encode(content) + b"\n"
     if len(data) > MAX_BYTES:
         raise InputError(f"the model would be over {MAX_BYTES >> 20} MB. Use fewer or shallower trees, or fewer rows.")
     return data
@@ -56,7 +60,7 @@ def decode(data: bytes) -> Model:
 def checked(model: Model) -> Model:
     require(2 <= len(set(model.classes)) == len(model.classes) <= MAX_CLASSES, "its classes are not valid")
     require(len(msgspec.json.encode((model.wording, model.classes))) <= MAX_CARD_BYTES, "its card is too long")
-    require(model.baseline is None or model.baseline.windows > 0, "its baseline has no windows")
+    require(model.baseline is None or (model.evidence and model.baseline.windows > 0), "its baseline is incomplete")
     model.classifier.check(len(model.features), len(model.classes))
     return model
 

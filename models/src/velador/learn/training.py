@@ -9,7 +9,7 @@ import numpy as np
 from velador.errors import InputError
 from velador.files.cells import name_key
 from velador.files.tables import Table
-from velador.learn import cards
+from velador.learn import cards, model_file
 from velador.learn.columns import kinds_of
 from velador.learn.dataset import Cases, Dataset, Roles, held_out_set, is_same, training_set
 from velador.learn.fitting import Fitted, fit
@@ -61,6 +61,7 @@ def train(
     positive_class = find_positive(cases.classes, positive)
     chosen = tuned(cases, settings)
     fitted = fit(cases, chosen)
+    model_file.within_limit(fitted.classifier)  # before the long part
     held_out, performance, comparison = validate(dataset, settings, validation, positive_class, advance)
     used = cases.columns(fitted.columns)
     evidence = Evidence(
@@ -113,7 +114,8 @@ def validate(
     cases, unit = dataset.cases, "person" if dataset.names else "row"
     folds = plan.folds if plan.folds and plan.folds <= cases.people.max() else None
     repeats = plan.repeats if folds else 1
-    scheme = f"{folds}-fold by {unit}, {repeats} times" if folds else f"leave one {unit} out"
+    scheme = f"{folds}-fold by {unit}" if folds else f"leave one {unit} out"
+    scheme += f", {repeats} times" if repeats > 1 else ""
     groups = feature_groups(cases) if settings.method == "forest" else {}
     rounds = [Round(subset, settings, folds, n) for subset in (cases, *groups.values()) for n in range(repeats)]
     rounds += [Round(cases, settings, folds, n, shuffle_labels=True) for n in range(plan.permutations)]

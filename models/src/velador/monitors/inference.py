@@ -78,8 +78,11 @@ class InferenceMonitor:
             return self.model.predict(np.array([values]))[0]
         if self._baseline is None:
             self._collect(moment, values, self.model.baseline.windows)
+        if self._baseline is None:
             return Prediction(None, withheld=COLLECTING_BASELINE)
-        if moment.start_s < self._baseline.end_s and moment.end_s > self._baseline.start_s:
+        if (
+            moment.start_s < self._baseline.end_s and moment.end_s > self._baseline.start_s
+        ) or moment.end_s == self._baseline.end_s:
             return Prediction(None, withheld=AFTER_BASELINE)
         return self.model.predict(np.array([values]) - self._baseline.mean)[0]
 
@@ -89,7 +92,10 @@ class InferenceMonitor:
         for stream, reading in moment.readings.items():
             window = self.model.windows.get(kind_of(stream))
             if window and (reason := window.mismatch(reading.values)):
-                return reason
+                # The signal that fills the window is the baseline, so this is when the person should rest.
+                is_resting = self.model.baseline and not self._baseline
+                is_filling = window.is_longer_than(moment.window_s(stream) or 0)
+                return f"{COLLECTING_BASELINE} ({reason})" if is_resting and is_filling else reason
         missing = [feature.name for feature in self.model.features if moment.value(feature.name) is None]
         return f"the signal does not support {missing[0]}" if missing else None
 

@@ -57,8 +57,7 @@ def sections(trained: Trained) -> Iterator[Section]:
 
 def figures_table(trained: Trained) -> list[tuple[object, ...]]:
     evidence = trained.evidence
-    results = {f"Cross-validation, {name}": part for name, part in evidence.comparison.items()}
-    results = results or {"Cross-validation": evidence.cross_validation}
+    results = dict(evidence.comparison) or {"Cross-validation": evidence.cross_validation}
     if evidence.independent_test:
         results["Independent test"] = evidence.independent_test
     header = ("", "Accuracy %", "95% interval", "Majority %", "Sensitivity %", "Specificity %", "AUC", "p")
@@ -67,8 +66,9 @@ def figures_table(trained: Trained) -> list[tuple[object, ...]]:
 
 def figures_row(name: str, part: Performance) -> tuple[object, ...]:
     interval = "{:.0f}–{:.0f}".format(*part.accuracy_interval_pct)
-    rates = (part.majority_pct, part.sensitivity_pct, part.specificity_pct)
-    return (name, part.accuracy_pct, interval, *rates, part.auc, part.p_value)
+    shares = (part.majority_pct, part.sensitivity_pct, part.specificity_pct)
+    accuracy, *rates = (None if value is None else f"{value:.1f}" for value in (part.accuracy_pct, *shares))
+    return (name, accuracy, interval, *rates, part.auc and f"{part.auc:.2f}", part.p_value)
 
 
 def held_out_figure(trained: Trained) -> Figure:
@@ -147,7 +147,7 @@ def features_figure(cases: Cases) -> Figure:
             boxes = axes.boxplot(groups, widths=0.6, patch_artist=True, medianprops={"color": "black"})["boxes"]
             for box, colour in zip(boxes, COLOURS, strict=False):
                 box.set(facecolor=colour, alpha=0.7)
-        axes.set_xticks(range(1, len(groups) + 1), cases.classes, rotation=45 if len(groups) > 2 else 0)
+        axes.set_xticks(range(1, len(groups) + 1), cases.classes, rotation=45 if len(groups) * len(shown) > 8 else 0)
         axes.set_title(feature.name, fontsize=10)
     return figure
 
