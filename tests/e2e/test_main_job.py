@@ -3,6 +3,7 @@ import queue
 import re
 import socket
 import subprocess
+from pathlib import Path
 
 import paho.mqtt.client as mqtt
 import psutil
@@ -104,20 +105,27 @@ def test_the_default_host_is_on_loopback_and_behind_the_token(site):
 
 def test_mosquitto_with_tls_and_logins(site, program, monkeypatch):
     key, certificate, logins = (site.folder / name for name in ("key.pem", "ca.pem", "logins"))
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([program("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
-    subprocess.run([program("mosquitto_passwd"), "-c", "-b", logins, "ward", "p@ss"], check=True)
-    site.mosquitto(program, f"certfile {certificate}\nkeyfile {key}\npassword_file {logins}")
-    url = f"mqtts://ward@127.0.0.1:{site.mqtt_port}"
+    logins.touch(0o600)
+    for user in ("host", "bed1", "untrusting"):
+        subprocess.run([program("mosquitto_passwd"), "-b", logins, user, "p@ss"], check=True)
+    manual = (Path(__file__).parents[2] / "docs" / "host.md").read_text()
+    (site.folder / "acl").write_text(re.search(r"pattern write[^`]+", manual)[0])
+    site.mosquitto(program, f"certfile {certificate}\nkeyfile {key}\npassword_file {logins}\nacl_file acl")
+    url = f"mqtts://bed1@127.0.0.1:{site.mqtt_port}"
     monkeypatch.setenv("VELADOR_BROKER_PASSWORD", "p@ss")
-    site.host("--broker", url, "--broker-ca", certificate)
-    site.node("--ppg absent --broker-ca ca.pem", "bed1", url)
-    site.node("--ppg absent", "untrusting", url)
-    site.node("--ppg absent --broker-ca ca.pem", "mistaken", url.replace("ward", "ward:secret"))
+    site.host("--broker", url.replace("bed1", "host"), "--broker-ca", certificate)
+    site.node("--ppg absent --broker-ca ca.pem --person P01 --consent all", "bed1", url)
+    site.node("--ppg absent", "untrusting", url.replace("bed1", "untrusting"))
+    site.node("--ppg absent --broker-ca ca.pem", "misnamed", url)
+    site.node("--ppg absent --broker-ca ca.pem", "mistaken", url.replace("bed1", "bed1:secret"))
     site.until(lambda: site.bed().get("state") == "online")
     site.until(lambda: "refused the login" in site.log("mistaken") and "--broker-ca" in site.log("untrusting"))
-    assert site.bed("untrusting") == site.bed("mistaken") == {}
+    assert site.bed("untrusting") == site.bed("mistaken") == site.bed("misnamed") == {}
     assert "secret" not in site.log("mistaken")
+    site.until(site.export)
+    site.until(lambda: site.bed()["backlog"] == 0)
     site.kill("bed1")
     site.until(lambda: site.bed()["state"] == "offline")
 

@@ -20,7 +20,7 @@ def test_the_demo_shows_three_simulated_beds_and_leaves_no_process(site, page):
         expect(page.locator("[data-bed=bed1] .camera .live")).to_have_text(re.compile("6[89]|7[0-6]"))
         expect(page.locator("[data-bed=bed1] .line.ppg")).to_have_attribute("d", re.compile("M.*L"))
         expect(page.locator("[data-bed=bed2] .channel")).to_have_count(8)
-        expect(page.locator("[data-bed=bed3]")).to_contain_text("Camera: closed: the person has not agreed to it")
+        expect(page.locator("[data-bed=bed3]")).to_contain_text("Camera: off, since the person has not agreed to it")
         page.locator("[data-bed=bed1] .inferred").get_by_role("button", name="Expression").click()
         expect(page.get_by_role("dialog")).to_contain_text("FER")
         site.until(lambda: "bpm (simulated)" in site.log("demo"))

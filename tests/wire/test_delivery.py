@@ -1,6 +1,7 @@
 import random
 import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -59,6 +60,12 @@ def test_a_live_reading_passes_the_backlog_and_what_is_in_flight_is_bounded(node
         node.sender.send_backlog(2)
     assert node.wire[0].first_seq == 5001
     assert sum(len(batch.readings) for batch in node.wire) == 1 + WINDOW_READINGS
+
+
+def test_a_broker_with_no_host_behind_it_is_reported_once(node, caplog):
+    for now_s in range(1, 60):
+        node.commit(now_s, entries([now_s]))
+    assert caplog.text.count("no host acknowledges") == 1
 
 
 def test_a_card_restored_from_an_image_does_not_collide(host, node, tmp_path):
@@ -134,6 +141,18 @@ def test_on_a_full_disk_the_node_frees_what_is_stored_and_loses_nothing(host, no
     assert host.numbers() == list(range(50, 3000))
 
 
+def test_what_memory_cannot_hold_for_a_dead_disk_is_recorded_as_lost(host, node, monkeypatch):
+    monkeypatch.setattr("velador_node.journal.MOST_UNWRITTEN", 100)
+    journal = Journal(node.outbox, node.boot)
+    journal.begin(node.stay)
+    for second in range(1, 131):
+        journal.add([Reading(second, "heart_rate", "ppg", {"hr_bpm": second})], False, lambda _: CARD)
+    journal.commit(131)
+    node.deliver(host, 131)
+    assert host.numbers() == list(range(32, 131))
+    assert (host.stored()[0]["kind"], host.stored()[0]["values"]) == ("lost", {"duration_s": 30})
+
+
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 9))), st.integers(0, 70), st.integers(-1, 70))
 def test_spans_behave_as_sets(added, first, last):
     held, numbers = [], set()
@@ -142,3 +161,10 @@ def test_spans_behave_as_sets(added, first, last):
         numbers |= set(range(start, start + more + 1))
     assert len(held) == sum(n - 1 not in numbers for n in numbers)
     assert [n for hole in spans.missing(held, first, last) for n in hole] == sorted({*range(first, last + 1)} - numbers)
+
+
+def test_the_manuals_example_is_a_batch_that_a_host_stores(host):
+    manual = (Path(__file__).parents[2] / "docs" / "mqtt.md").read_text()
+    [ack] = host.take(1, "readings", manual.split("```json")[1].split("```")[0].encode())
+    assert ack.stored_up_to == 2
+    assert [record["values"].get("hr_bpm") for record in host.stored()] == [None, 71.8]

@@ -75,7 +75,7 @@ class SlowLane(threading.Thread):
     def stop(self) -> None:
         self._stopping = True
         self.offer(None)
-        self.join(1)
+        self.join(0.4)
 
 
 def monitors_for(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from velador.camera.sighting import Sighting
 
 QUEUE = 2000
-NOT_AGREED = "closed: the person has not agreed to it"
+NOT_AGREED = "off, since the person has not agreed to it"
 FRAME_GAP_S = 1.0
 STOP_S = 1.5
 

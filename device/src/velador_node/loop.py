@@ -97,12 +97,18 @@ class Node:
     def _load_model(self, deployment: Deployment) -> bool:
         """A bad model leaves the old one running."""
         self._heartbeat_due_s = 0
+        before = self._site_model
         try:
             self._site_model, self._refusal = checked_model(deployment), None
         except InputError as error:
             self._refusal = deployment.id, f"refused the model {deployment.id}: {error}"
             log.warning("%s", self._refusal[1])
             return False
+        if self._site_model != before:
+            log.info(
+                "%s",
+                f"running the site's model {deployment.id}" if self._site_model else "the site's model is withdrawn",
+            )
         if self._capture and self._capture.inference:
             self._capture.inference.deploy(self._site_model)
         return True

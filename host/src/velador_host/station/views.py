@@ -28,6 +28,7 @@ class ReadingView(msgspec.Struct):
     values: dict[str, Value]
     withheld: str | None
     model: str | None
+    event: Value
     age_s: float
     live_for_s: float  # how much longer; none once it is stale
 
@@ -66,6 +67,7 @@ def bed_view(bed: ward.Bed, board: Board, now_s: float) -> BedView:
     online = status if state == "online" else None
     shown = [live for live in latest if stay and scopes_needed(live.entry) <= stay.scopes]
     shown = [live for live in shown if now_s - live.measured_s < FORGET_S]
+    shown = [live for live in shown if live.entry.kind != "state" or (status and live.entry.model == status.model)]
     return BedView(
         bed.name,
         state,
@@ -86,7 +88,17 @@ def reading_view(live: Live, online: Status | None, now_s: float) -> ReadingView
     is_sensing = online is not None and not online.sensors.get(entry.source, Sensor()).problem
     live_for_s = max(0.0, LIVE_S.get(entry.kind, OTHERS_LIVE_S) - age_s) if is_sensing else 0.0
     values = entry.values if live_for_s else {}
-    return ReadingView(entry.kind, entry.source, entry.channel, values, entry.withheld, entry.model, age_s, live_for_s)
+    return ReadingView(
+        entry.kind,
+        entry.source,
+        entry.channel,
+        values,
+        entry.withheld,
+        entry.model,
+        entry.values.get("event"),
+        age_s,
+        live_for_s,
+    )
 
 
 class Trend(msgspec.Struct):

@@ -1,5 +1,6 @@
 """The contract that every analysis command keeps: JSON Lines or a summary, and exit 2 on bad input."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -69,6 +70,6 @@ def each_file(paths: Sequence[Path], analyse: Callable[[Path], Result], as_json:
 
 
 def with_progress(paths: Sequence[Path]) -> Iterator[Path]:
-    errors = click.get_text_stream("stderr")
-    with click.progressbar(paths, file=errors, show_pos=True, hidden=len(paths) < 2 or not errors.isatty()) as bar:
+    hidden = len(paths) < 2 or not sys.stderr.isatty()
+    with click.progressbar(paths, file=sys.stderr, show_pos=True, hidden=hidden) as bar:
         yield from bar

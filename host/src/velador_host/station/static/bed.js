@@ -7,6 +7,8 @@ const STATES = { online: "● Online", stopped: "■ Stopped", offline: "▲ Off
 const ORDER = ["hrv", "eye_activity", "expression", "valence", "arousal"];
 const BACKLOG_WORTH_SAYING = 100;
 
+const isAgreed = (bed, source) => bed.scopes.includes(source === "camera" ? "camera" : "contact");
+
 export function bedPanel(bed, chart, elapsedS, hostLost) {
   const state = hostLost ? "unknown" : bed.state;
   const readings = bed.readings.map((reading) => aged(reading, bed, elapsedS, hostLost));
@@ -41,7 +43,7 @@ function notices(bed, state, elapsedS) {
     state === "stopped" && ["warn", `Not monitored: the node has been stopped ${since}.`],
     ...bed.problems.map((problem) => ["bad", sentence(problem)]),
     ...sensors.map(([source, { problem, note }]) => [
-      problem && bed.scopes.includes(source === "camera" ? "camera" : "contact") ? "warn" : "plain",
+      problem && isAgreed(bed, source) ? "warn" : "plain",
       `${SOURCES[source]}: ${problem ?? note}`,
     ]),
     bed.backlog > BACKLOG_WORTH_SAYING && ["plain", `${bed.backlog.toLocaleString()} earlier readings are on their way.`],
@@ -71,7 +73,7 @@ function body(bed, readings, chart) {
 
 function heartRate(bed, source, readings) {
   const reading = readings.find((r) => r.kind === "heart_rate" && r.source === source);
-  if (!reading && !bed.sensors[source]) return null;
+  if (!isAgreed(bed, source) || (!reading && !bed.sensors[source])) return null;
   const bpm = reading && !reading.reason ? reading.values.hr_bpm : null;
   const isShown = typeof bpm === "number";
   const remark = isShown ? (reading.values.irregular ? "irregular rhythm" : "") : (reading?.reason ?? "no reading");

@@ -10,7 +10,7 @@ export function trendChart(trend, elapsedS) {
   const rates = points.length ? points.map(([, bpm]) => bpm) : [70];
   const low = 10 * Math.floor((Math.min(...rates) - 5) / 10);
   const high = low + 20 * Math.ceil((Math.max(...rates) + 5 - low) / 20);
-  const spanS = points.some(([agoS]) => agoS > 120) ? trend.span_s : 120;
+  const spanS = [120, 300].find((span) => points.every(([agoS]) => agoS <= span)) ?? trend.span_s;
   const x = (agoS) => (WIDTH - 2 - ((WIDTH - 2 - LEFT) * agoS) / spanS).toFixed(1);
   const y = (bpm) => (TOP + ((HEIGHT - TOP - BOTTOM) * (high - bpm)) / (high - low)).toFixed(1);
 

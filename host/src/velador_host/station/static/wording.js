@@ -15,7 +15,7 @@ const KINDS = {
     pairs: (v) => [["Blinks", number(v.blinks_per_min, 0, "/min")], ["Saccades", number(v.saccades_per_min, 0, "/min")]],
   },
   erp: {
-    title: (reading) => `ERP ${reading.values.event ?? ""} ${reading.channel ?? ""}`,
+    title: (reading) => `ERP ${reading.event ?? ""} ${reading.channel ?? ""}`,
     pairs: (v) => [["N170", number(v.n170_ms, 0, " ms")], ["P300", number(v.p300_ms, 0, " ms")], ["Trials", number(v.trials, 0)]],
   },
   step_test: {
