@@ -15,6 +15,7 @@ X, LABELS = np.random.default_rng(0).normal(size=12).round(3).tolist(), ["a", "b
         ({"person": ["P1", "P2"] * 6}, BY_PERSON, "too few people: class 'a' has 1"),
         ({"person": ["P1", "P2", "P3", None] * 3}, BY_PERSON, "data row 4 has no 'person'"),
         ({"x": [*X[:4], "oops", *X[5:]]}, (), "'oops' in data row 5, where a number belongs"),
+        ({"x": [f"{x} ms" for x in X]}, (), "'0.126 ms' in data row 1, where a number belongs"),
         ({"x": [1e200, *X[1:]]}, (), "a number past"),
         ({"code": [7, 3] * 6}, (), "'code' merely repeats the label"),
         ({"task": ["rest", "maths"] * 6}, (), "'task' merely repeats the label"),
@@ -65,6 +66,11 @@ def test_no_other_file_is_overwritten(table, velador):
         before = path.read_bytes(), other.read_bytes()
         assert velador("train", path, "--model", "oner", *outputs).exit_code == 2
         assert (path.read_bytes(), other.read_bytes()) == before
+
+
+def test_one_person_spelled_in_two_ways_is_one_person(table, train):
+    people = ["Zoë", "ZOE\u0308", *np.repeat(list("ABCDE"), 2)]
+    assert train(table(person=people, x=X, label=LABELS), "oner", *BY_PERSON)["people"] == 6
 
 
 def test_leave_one_out_holds_out_a_person(table, study, train):

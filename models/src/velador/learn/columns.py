@@ -1,13 +1,14 @@
 """What each column of a table is: a feature, a person's id, or a record of how the features were measured."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from velador.errors import InputError
 from velador.files.cells import name_key
-from velador.files.tables import Table, list_names
+from velador.files.tables import Column, Table, list_names
 from velador.learn.model import Feature, Window
 from velador.learn.streams import AMOUNTS, SETTINGS, kind_of, split_name
 from velador.readings import Value
@@ -21,7 +22,13 @@ PERSON_NAME = re.compile(
     r"(persona?|subj(ect)?|sub|sujeto|participante?|patient|paciente|volunteer|individual|pseudonym|user)"
     r"(_?(id|no|nr|num|number|code|name))?|[psu]?id|id_.*|.*_id|name|mrn|index|row|column_1|unnamed_0"
 )
+NUMBER_WITH_UNIT = re.compile(r"\W?[-+]?\d+([.,]\d+)?\s*\D{0,8}")
 NUMBERED_CODE = re.compile(r"[^\W\d]{1,12}[-_ ]?\d+")
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in letter case or in how an accent is encoded."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def is_meta(name: str) -> bool:
@@ -29,9 +36,16 @@ def is_meta(name: str) -> bool:
 
 
 def looks_like_an_id(table: Table, name: str) -> bool:
-    words = set(table.column(name).words.values())
+    column = table.column(name)
+    words = set() if holds_numbers(column) else set(column.words.values())
     numbered = len(words) >= 4 and all(map(NUMBERED_CODE.fullmatch, words))
     return bool(PERSON_NAME.fullmatch(name_key(name))) or numbered or len(words) > max(10, len(table) / 25)
+
+
+def holds_numbers(column: Column) -> bool:
+    """Mostly numbers, or many different ones with a unit typed into the cell."""
+    with_unit = set(filter(NUMBER_WITH_UNIT.fullmatch, column.words.values()))
+    return len(with_unit) > 5 or bool(len(column.words) <= np.isfinite(column.values).sum())
 
 
 def feature_of(table: Table, name: str) -> Feature:
@@ -41,7 +55,7 @@ def feature_of(table: Table, name: str) -> Feature:
             f"{table.path}: column {name!r} holds dates or times, which say when a row was recorded and nothing of "
             f"the person. Leave it out with --ignore {name}."
         )
-    if len(column.words) <= np.isfinite(column.values).sum():
+    if holds_numbers(column):
         return Feature(name)  # reading it refuses any text among the numbers
     categories = spellings(table, name)
     if len(categories) > MAX_CATEGORIES:
@@ -57,7 +71,7 @@ def spellings(table: Table, name: str) -> tuple[str, ...]:
     texts = sorted(set(filter(None, table.text(name))))
     seen: dict[str, str] = {}
     for text in texts:
-        if (other := seen.setdefault(text.casefold(), text)) != text:
+        if (other := seen.setdefault(text_key(text), text)) != text:
             raise InputError(f"{table.path}: column {name!r} has both {other!r} and {text!r}. Spell them one way.")
     return tuple(texts)
 
@@ -73,9 +87,9 @@ def feature_matrix(table: Table, features: Sequence[Feature]) -> Floats:
 
 def values_of(table: Table, feature: Feature) -> Floats:
     if feature.categories:
-        index = {category.casefold(): float(n) for n, category in enumerate(feature.categories)}
+        index = {text_key(category): float(n) for n, category in enumerate(feature.categories)}
         texts = table.text(feature.name)
-        return np.array([np.nan if text is None else index.get(text.casefold(), UNKNOWN) for text in texts])
+        return np.array([np.nan if text is None else index.get(text_key(text), UNKNOWN) for text in texts])
     values = table.numbers(feature.name)
     if (np.abs(values) > MAX_MAGNITUDE).any():
         raise InputError(f"{table.path}: column {feature.name!r} has a number past {MAX_MAGNITUDE:g}. Correct it.")

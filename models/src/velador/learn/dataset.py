@@ -11,6 +11,7 @@ from velador.files.tables import Table, list_names
 from velador.learn import columns
 from velador.learn.baselines import IS_BASELINE, subtract_baselines
 from velador.learn.classifiers import Ints
+from velador.learn.columns import text_key
 from velador.learn.model import Baseline, Feature, Window
 from velador.learn.model_file import MAX_CLASSES
 from velador.signals import Floats
@@ -102,7 +103,7 @@ def held_out_set(table: Table, roles: Roles, training: Dataset) -> Dataset:
 
 
 def is_same(label: str | None, other: str | None) -> bool:
-    return label is not None and other is not None and label.casefold() == other.casefold()
+    return label is not None and other is not None and text_key(label) == text_key(other)
 
 
 def feature_names(table: Table, roles: Roles) -> list[str]:
@@ -134,7 +135,7 @@ def check_no_ids(table: Table, roles: Roles, features: Sequence[str]) -> None:
 
 def people_of(table: Table, person: str | None) -> list[str | None]:
     """P01 and p01 are taken for one person, which can only make validation stricter."""
-    return [name and name.casefold() for name in table.text(person)] if person else [*map(str, range(len(table)))]
+    return [name and text_key(name) for name in table.text(person)] if person else [*map(str, range(len(table)))]
 
 
 def dataset_of(table: Table, roles: Roles, features: tuple[Feature, ...], classes: tuple[str, ...]) -> Dataset:
@@ -161,8 +162,8 @@ def dataset_of(table: Table, roles: Roles, features: tuple[Feature, ...], classe
     left_out = Counter(reason for reason in reasons if reason and reason != IS_BASELINE)
     if not kept:
         raise InputError(f"{table.path}: no row can be scored: {next(iter(left_out), IS_BASELINE)}.")
-    index = {label.casefold(): n for n, label in enumerate(classes)}
-    y = np.array([index[str(labels[row]).casefold()] for row in kept], dtype=np.intp)
+    index = {text_key(label): n for n, label in enumerate(classes)}
+    y = np.array([index[text_key(str(labels[row]))] for row in kept], dtype=np.intp)
     recording = columns.meta_texts(table, "recording")
     recordings = numbered([(people[row], labels[row], recording[row]) for row in kept])
     cases = Cases(features, classes, x[kept], y, numbered([people[row] for row in kept]), recordings)
