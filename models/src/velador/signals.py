@@ -66,11 +66,13 @@ class Beats:
     ) -> "Beats":
         """A NaN or zero interval is unusable. With `ends_s`, so is the time that no interval accounts for."""
         lengths_s = np.asarray(intervals_ms, dtype=np.float64) / 1000
-        known = np.isfinite(lengths_s) & (lengths_s > 0)
+        known = np.isfinite(lengths_s) & (lengths_s > 1e-6)
         if lengths_s.ndim != 1 or (lengths_s < 0).any():
             raise InputError("Intervals must be one list of positive numbers, in milliseconds.")
         if not known.any():
             return cls.from_times([])
+        if np.median(lengths_s[known]) < 0.005:
+            raise InputError("These intervals look like seconds. Give them in milliseconds.")
         good = flags(usable, lengths_s.size) & known
         lengths_s = np.where(known, lengths_s, np.median(lengths_s[known]))
         if ends_s is None:

@@ -7,7 +7,8 @@ from typing import TypeVar
 
 Cell = TypeVar("Cell")
 
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "-", "--"})
+SPREADSHEET_ERRORS = ("#n/a", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!")
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "-", "--", *SPREADSHEET_ERRORS})
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 BRACKETED_UNIT = re.compile(r"(.*?\S)\s*[(\[]([^()\[\]]+)[)\]]")

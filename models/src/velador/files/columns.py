@@ -20,6 +20,7 @@ TIME_UNITS_S = {
     **dict.fromkeys(("us", "μs", "usec", "micros", "microseconds"), 1e-6),
     **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
     **dict.fromkeys(("min", "minutes"), 60.0),
+    "days": DAY_S,  # a spreadsheet's dates
 }
 TIME_NAME = re.compile(r"(.*_)?(t|ts|(date|unix)?times?(_?stamps?)?|timer|date|elapsed|clock|tiempo|zeit|temps)(_.*)?")
 COUNTER_NAME = re.compile(r"(sample|frame|packet|row)?_?(index|idx|number|num|no|counter|n?seq)?s?|n|#|unnamed_0")
@@ -39,6 +40,9 @@ class Options:
 
 def recording_of_table(table: Table, options: Options) -> Recording:
     clocks = [column for column in table.columns if is_time(table, column)]
+    for column in table.columns:
+        if column.words and not clocks and not options.rate_hz and has_time_name(column):
+            table.numbers(column.name)  # raises, naming the cell that is no time
     counters = [column for column in table.columns if column not in clocks and is_counter(table, column)]
     if clocks and is_newest_first(clocks[0].values):
         return recording_of_table(table.reversed(), options)
@@ -66,9 +70,12 @@ def recording_on_grid(table: Table, grid: Grid, units: dict[Column, str]) -> Rec
     return Recording(tuple(channels), tuple(events), (*table.notes, *notes))
 
 
+def has_time_name(column: Column) -> bool:
+    return name_key(column.name) in TIME_UNITS_S or TIME_NAME.fullmatch(name_key(column.name)) is not None
+
+
 def is_time(table: Table, column: Column) -> bool:
-    key = name_key(column.name)
-    if column.is_date or key in TIME_UNITS_S or TIME_NAME.fullmatch(key):
+    if column.is_date or has_time_name(column):
         return len(column.words) <= MAX_WORD_SHARE * len(table) and rises(column.values, or_falls=True)
     is_first_of_unnamed = not table.has_header and len(table.columns) > 1 and column is table.columns[0]
     return is_first_of_unnamed and rises(column.values) and not counts(column.values)
@@ -200,9 +207,9 @@ def grid_of_clock(table: Table, clock: Column, rate_hz: float | None, notes: lis
                 f"{table.path}: {clock.name!r} goes up by {step:.0f} a row, which may be seconds, milliseconds or a"
                 " count. Give the sampling rate with --rate."
             )
-        # Units lie a factor of 1,000 apart, so only one gives a rate between 4 and 4,000 Hz.
+        # Units lie a factor of 1,000 or more apart, so only one gives a rate between 4 and 4,000 Hz.
         usual_hz = rate_hz or 126
-        unit = min(("s", "ms", "us", "ns"), key=lambda u: abs(np.log(step * TIME_UNITS_S[u] * usual_hz)))
+        unit = min(("days", "s", "ms", "us", "ns"), key=lambda u: abs(np.log(step * TIME_UNITS_S[u] * usual_hz)))
         unit_s = TIME_UNITS_S[unit]
         notes.append(f"{clock.name!r} has no unit, and was read as {unit}")
     return grid_from_stamps(table.path, stamps, unit_s)

@@ -12,7 +12,7 @@ from velador.signals import Floats
 
 DAY_S = 86_400
 STAMP = re.compile(
-    r"\[?(?P<day>.*\d[^\d:]+?)??(?P<hours>\d{1,3}):(?P<minutes>\d\d)(:(?P<seconds>\d\d))?([.,:](?P<fraction>\d+))?"
+    r"\[?(?P<day>[^:]*\d[^\d:]+?)??(?P<hours>\d{1,3}):(?P<minutes>\d\d)(:(?P<seconds>\d\d))?([.,:](?P<fraction>\d+))?"
     r"\s*(?P<half>[ap]m)?\s*(z|utc|gmt)?((?P<zone_h>[-+]\d\d):?(?P<zone_min>\d\d)?)?( (?P<day_after>[\d/.-]{6,10}))?]?",
     re.IGNORECASE,
 )
@@ -35,7 +35,8 @@ class Clock:
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("error")
-                    return (np.array(cells, "datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+                    since_1970 = np.array(cells, "datetime64[us]") - np.datetime64(0, "us")
+                return np.asarray(since_1970 / np.timedelta64(1, "s"))
             except (ValueError, Warning):
                 pass
         return np.array([self.read(cell.strip(" '")) for cell in cells])

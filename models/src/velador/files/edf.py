@@ -109,7 +109,7 @@ def decode_integers(part: Bytes, width: int) -> NDArray[np.int16 | np.int32]:
         return np.ascontiguousarray(part).view("<i2")
     padded = np.zeros((len(part), part.shape[1] // 3, 4), np.uint8)
     padded[..., 1:] = part.reshape(len(part), -1, 3)
-    return padded.view("<i4")[..., 0] >> 8
+    return np.asarray(padded.view("<i4")[..., 0] >> 8)
 
 
 def decode_samples(part: Bytes, width: int, signal: Signal, places: Floats | None) -> Floats:
@@ -135,7 +135,7 @@ def record_places(path: Path, starts_s: list[float], record_s: float, count: int
     """Where each record of a discontinuous file starts, in records."""
     if not record_s:
         return None
-    places = np.array(starts_s) / record_s
+    places: Floats = np.array(starts_s) / record_s
     if len(places) != count or (np.diff(places) < 0.5).any():
         raise InputError(f"{path}: its data records overlap or lack their start times. Export the file again.")
     return places

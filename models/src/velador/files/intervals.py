@@ -4,19 +4,21 @@ import re
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from velador.errors import InputError
 from velador.files.cells import name_key
+from velador.files.dates import DAY_S
 from velador.files.tables import Column, Table
 from velador.files.text import read_text
 from velador.pulse.beats import find_beats
-from velador.signals import Beats, Flags, Floats, Recording
+from velador.signals import SHORTEST_BEAT_GAP_S, Beats, Flags, Floats, Recording
 
 INTERVAL_NAME = re.compile(r"(r_?r|rri|ibi|nn|nni|p_?p|ppi|(inter_?)?beat)?_?(intervals?)?(_?(ms|msec|s|sec|seconds))?")
 UNITS_MS = {"ms": 1.0, "s": 1000.0}
 PLAUSIBLE_MS = (250, 2500)
 HRM_INTERVAL_MODE = "238"
-LATE_STAMP_BEATS = 10
+EXACT_S, BATCH_GAP_S, LATE_STAMP_BEATS = 0.003, 2.0, 10
 TRIAL_RATES_HZ, MOST_BEATS_A_BREATH = (30, 100, 300, 1000), 16
 
 
@@ -52,9 +54,9 @@ def beats_of_intervals(table: Table, column: Column, unit: str | None, stamps_s:
 
 
 def looks_like_wave(values: Floats) -> bool:
-    """A sensor's counts lie in the same range as intervals in ms. Slow breathing moves intervals too, but in fewer steps."""
-    some = values[:30_000]
-    if not np.nanvar(np.diff(some, append=some[-1])) < 0.4 * np.nanvar(some):
+    """A sensor's counts lie in the same range as intervals in ms. Breathing moves those too, but in fewer steps."""
+    some = values[np.isfinite(values)][:30_000]
+    if some.size < 2 or np.diff(some).var() >= 0.4 * some.var():
         return False
     for rate_hz in TRIAL_RATES_HZ:
         beats = find_beats(some, rate_hz)
@@ -74,37 +76,43 @@ def marked_usable(table: Table) -> Flags | None:
 
 def interval_ends(table: Table, intervals_ms: Floats, stamps_s: Floats) -> Floats:
     """The intervals keep the time, and stamps only show gaps: a phone stamps a whole batch when it arrives."""
-    lengths_s = np.where(intervals_ms > 0, intervals_ms, np.nanmedian(intervals_ms)) / 1000
+    lengths_s = np.where(intervals_ms > 0, intervals_ms, np.median(intervals_ms[intervals_ms > 0])) / 1000
     steps_s = np.diff(stamps_s)
-    if (steps_s < -10).any():
+    if (steps_s < -LATE_STAMP_BEATS).any():
         raise InputError(f"{table.path}: its time goes back at data row {steps_s.argmin() + 2}. Split the file there.")
+    for ends_s in (stamps_s, stamps_s + lengths_s):  # an exact stamp marks an interval's end, or its start
+        spare_s = np.diff(ends_s) - lengths_s[1:]
+        if np.mean(abs(spare_s) < EXACT_S) > 0.3 and np.mean(spare_s < -SHORTEST_BEAT_GAP_S) < 0.02:
+            return np.asarray(ends_s - origin_s(ends_s[0] - lengths_s[0]))
     elapsed_s = np.cumsum(lengths_s)
-    for ends_s in (stamps_s, stamps_s + lengths_s):  # a stamp marks an interval's end, or its start
-        if not steps_s.size or np.percentile(abs(np.diff(ends_s) - lengths_s[1:]), 30) < 0.003 < np.std(steps_s):
-            if np.percentile(np.diff(ends_s, prepend=-np.inf) - lengths_s, 2, method="lower") > -0.15:
-                return np.asarray(ends_s - (ends_s[0] - lengths_s[0]) * (ends_s[0] > 86_400))
     late_s = np.pad(stamps_s - elapsed_s, (0, LATE_STAMP_BEATS - 1), "edge")
-    jumps_s = np.diff(np.lib.stride_tricks.sliding_window_view(late_s, LATE_STAMP_BEATS).min(axis=1))
-    return np.asarray(elapsed_s + np.r_[0, np.cumsum(np.where((jumps_s > 2) & (steps_s > 2), jumps_s, 0))])
+    jumps_s = np.diff(sliding_window_view(late_s, LATE_STAMP_BEATS).min(axis=1))
+    is_gap = (jumps_s > BATCH_GAP_S) & (steps_s > BATCH_GAP_S)
+    return np.asarray(elapsed_s + np.r_[0, np.cumsum(jumps_s * is_gap)])
+
+
+def origin_s(first_s: float) -> float:
+    """Times within a day count from the recording's start already; later ones are dates."""
+    return first_s if first_s > DAY_S else 0.0
 
 
 def keeps_time(values: Floats, stamps: Floats) -> bool:
     """Whether these are the steps between the stamps, as in a table of beat times and intervals."""
-    unit, steps = plausible_unit(values[:1000]), np.diff(stamps[:1000])
-    if unit is None or steps.size < 2 or (step_unit := plausible_unit(steps)) is None:
+    values, steps = values[1:1000], np.diff(stamps[:1000])
+    unit, step_unit = plausible_unit(values), plausible_unit(steps)
+    if unit is None or step_unit is None:
         return False
-    return bool(
-        np.median(abs(steps * UNITS_MS[step_unit] - values[1:1000] * UNITS_MS[unit]))
-        < 0.3 * np.std(steps) * UNITS_MS[step_unit]
-    )
+    steps_ms = steps * UNITS_MS[step_unit]
+    return bool(np.median(abs(steps_ms - values * UNITS_MS[unit])) < 0.3 * steps_ms.std())
 
 
 def beats_of_times(values: Floats) -> Beats | None:
+    """Numbers that only rise, by a heart's uneven steps."""
     steps = np.diff(values)
-    if steps.size < 8 or not (steps > 0).all() or np.ptp(steps) == 0 or (unit := plausible_unit(steps)) is None:
+    if steps.size < 8 or not (steps > 0).all() or (unit := plausible_unit(steps)) is None:
         return None
     times_s = values * UNITS_MS[unit] / 1000
-    return Beats.from_times(times_s - times_s[0] * (times_s[0] > 86_400))
+    return Beats.from_times(times_s - origin_s(times_s[0])) if np.ptp(np.diff(times_s)) > EXACT_S else None
 
 
 def is_hrm(head: bytes) -> bool:

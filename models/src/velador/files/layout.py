@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from typing import Literal
 
 from velador.files.cells import MISSING, as_number, from_text
 from velador.files.dates import is_date
@@ -15,7 +14,9 @@ from velador.files.dates import is_date
 SAMPLE_LINES, SAMPLE_COLUMNS = 200, 40
 COMMENT = ("#", "%")
 SPACES = " "
-UNIT_CELL = re.compile(r"[(\[].*[)\]]|[mµμun]?[sv]|sec(onds)?|bpm|hz|deg|°|%|a\.?u\.?|counts?|-|", re.IGNORECASE)
+UNIT_CELL = re.compile(
+    r"(in )?units?|[(\[].*[)\]]|[mµμun]?[sv]|sec(onds)?|bpm|hz|deg|°|%|a\.?u\.?|counts?|-|", re.IGNORECASE
+)
 Row = list[str]
 
 
@@ -27,6 +28,7 @@ class Layout:
     header: Row  # empty where the table has none
     first_line: int  # of the data, from 0
     titles: tuple[str, ...]
+    starts_with_value: bool  # the first column holds times or numbers
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -44,7 +46,7 @@ def filled_width(row: Row) -> int:
 
 
 @lru_cache(4096)
-def kind(cell: str) -> Literal["missing", "number", "date", "text"]:
+def kind(cell: str) -> str:
     if cell.lower() in MISSING:
         return "missing"
     if as_number(cell, ".") is not None or as_number(cell, ",") is not None:
@@ -71,7 +73,8 @@ def find_layout(lines: list[str]) -> Layout | None:
     header = find_header(above, width, commonest(map(len, body)))
     titles = tuple(line.strip() for n, line in sample.items() if n < first_line)
     width = max(len(header), width) if header else max(map(filled_width, body), default=1)
-    return Layout(separator, find_decimal(body), width, header, first_line, titles)
+    starts_with_value = holds_values(Counter(kind(row[0]) for row in body))
+    return Layout(separator, find_decimal(body), width, header, first_line, titles, starts_with_value)
 
 
 def commonest(counts: Iterable[int]) -> int:
@@ -85,7 +88,11 @@ def find_separator(lines: list[str]) -> str:
     body = lines[len(lines) // 2 :][-30:]
     split = {mark: [split_line(line, mark) for line in body] for mark in ("\t", ";", "|", ",", SPACES)}
     marks = [mark for mark, rows in split.items() if commonest(map(len, rows)) > 1]
-    if SPACES in marks and all(is_value(cell) for row in split[SPACES] for cell in row) and marks[0] == ",":
+    if (
+        SPACES in marks
+        and all(is_value(cell) and cell[-1] != "," for row in split[SPACES] for cell in row)
+        and marks[0] == ","
+    ):
         return SPACES
     if holds_one_column(lines, body):
         return "\t"
@@ -118,18 +125,21 @@ def find_first_data_line(rows: dict[int, Row]) -> int:
     }
     if not kinds:
         return next(n for n, row in rows.items() if filled_width(row) >= width) + 1
+    categories = {(k, cell) for row in later for k, cell in enumerate(row) if k not in kinds and cell}
     data: list[int] = []
-    has_names = False
+    whole_rows, has_names = 0, False
     for n, row in rows.items():
-        fits = [kind(row[k]) == wanted for k, wanted in kinds.items() if k < len(row) and kind(row[k]) != "missing"]
         if is_comment(row):
             continue
-        if all(fits) and (fits or has_names):
+        fits = [kind(row[k]) == wanted for k, wanted in kinds.items() if k < len(row) and kind(row[k]) != "missing"]
+        is_wide = filled_width(row) >= width
+        # `Subject,12` looks like data until the names follow; but a word after real data is only a stray word.
+        is_names = fits and not any(fits) and is_wide and not (has_names and categories & set(enumerate(row)))
+        if is_names and whole_rows <= (0 if has_names or width == 1 else 2):
+            data, whole_rows, has_names = [], 0, True
+        elif has_names or data or (fits and 2 * sum(fits) > len(fits)):
             data.append(n)
-        elif 2 * sum(fits) <= len(fits) and filled_width(row) >= width:
-            # `Subject,12` looks like data until the names follow; names after real data are a stray word.
-            if all(filled_width(rows[k]) < width for k in data) or (not has_names and len(data) < 3 and width > 1):
-                data, has_names = [], True
+            whole_rows += is_wide and any(fits) and all(fits)
     return data[0] if data else max(rows) + 1
 
 

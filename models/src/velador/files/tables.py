@@ -21,6 +21,8 @@ from velador.files.text import TRUNCATED, text_blocks
 from velador.signals import Floats
 
 MAX_CELLS = 250_000_000
+LARGEST_NUMBER = 1e38  # loggers write the largest float for "no value"
+TOTALS = ("total", "totals", "sum", "mean", "average")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,7 @@ class ColumnReader:
         self.clock: Clock | None = None
 
     def add_numbers(self, numbers: Floats) -> None:
-        self.values.frombytes(np.where(np.isfinite(numbers), numbers, np.nan).tobytes())
+        self.values.frombytes(np.where(abs(numbers) < LARGEST_NUMBER, numbers, np.nan).tobytes())
 
     def add_cells(self, cells: Sequence[str]) -> None:
         if not self.values and not self.keep_text and is_date(next(filter(None, cells), "").strip()):
@@ -158,14 +160,20 @@ class TableReader:
     def rows(self, block: str) -> list[Row]:
         width, header = self.layout.width, self.layout.header
         rows = list(split_rows(io.StringIO(block), self.layout.separator))
-        if not block.endswith("\n") and 1 < len(rows) and len(rows[-1]) < min(width, len(rows[-2])):
+        if not block.endswith("\n") and len(rows) > 1 and len(rows[-1]) < min(width, len(rows[-2])):
             self.notes.append(TRUNCATED)
+            rows.pop()
+        while rows and self.is_footer(rows[-1]):
             rows.pop()
         fitted = (
             row if len(row) == width and row[0][:1] not in "#% " and row != header else self.fit(row, n)
             for n, row in enumerate(rows, self.lines_read + 1)
         )
         return [row for row in fitted if row]
+
+    def is_footer(self, row: Row) -> bool:
+        """A spreadsheet's closing row, under a column of times or numbers."""
+        return not any(row) or (row[0].strip(" :").lower() in TOTALS and self.layout.starts_with_value)
 
     def fit(self, row: Row, line: int) -> Row:
         """An unusual row at the table's width; empty if it is blank, a remark or the header again."""
@@ -191,7 +199,7 @@ def column_names(layout: Layout) -> list[str]:
 
 
 def read_table(path: str | os.PathLike[str], text: Collection[str] = ()) -> Table:
-    """Read a table, plain or gzipped. The columns named in `text` keep their spelling, as labels and ids such as 007 must."""
+    """Read a table, plain or gzipped. Columns named in `text` keep their spelling, as ids such as 007 must."""
     path, notes = Path(path), list[str]()
     blocks = text_blocks(path, notes)
     lines = io.StringIO(next(blocks, "")).readlines()

@@ -40,7 +40,7 @@ def open_bytes(path: Path) -> CutGzip | io.BufferedReader:
 
 
 def text_blocks(path: Path, notes: list[str]) -> Iterator[str]:
-    """Blocks that end at a line's end. If the archive was cut, its last part of a line is dropped and `notes` says so."""
+    """Blocks that end at a line's end. If the file was cut, its last part of a line is dropped and `notes` says so."""
     source, chars = open_bytes(path), 0
     with io.TextIOWrapper(source, encoding="utf-8-sig", errors="backslashreplace") as stream:
         while block := stream.read(BLOCK_CHARS):

@@ -98,7 +98,7 @@ def gaps_on_a_grid(steps: Floats) -> tuple[Indices, Floats] | None:
 
 def gaps_among_jitter(stamps: Floats, steps: Floats) -> tuple[Indices, Floats]:
     """A late stamp is followed by early ones, while after a gap they all stay late."""
-    rows_per_stamp = len(steps) // np.count_nonzero(steps)
+    rows_per_stamp = len(steps) // int(np.count_nonzero(steps))
     reach = min(max(JITTER_ROWS, 4 * rows_per_stamp), max(len(steps) // 4, 1))
     some = stamps[: max(1 << 20, 4 * reach)]
     step = float(np.median(some[reach:] - some[:-reach])) / reach or steps.mean()
@@ -111,10 +111,12 @@ def gaps_among_jitter(stamps: Floats, steps: Floats) -> tuple[Indices, Floats]:
         return float(np.median(late[row + 1 - first :]) - np.median(late[: row + 1 - first]))
 
     before = np.flatnonzero(steps > step + jitter)
-    before = before[np.array([jump(row, 0, len(stamps)) > max(jitter, steps[row] / 2) for row in before], bool)]
+    before = before[
+        np.array([jump(row, 0, len(stamps)) > max(jitter, steps[row] / 2) for row in before.tolist()], np.bool_)
+    ]
     step = (steps.sum() - steps[before].sum()) / max(len(steps) - len(before), 1) or step
     edges = np.r_[0, before + 1, len(stamps)]
-    jumps = np.array([jump(row, edges[n], edges[n + 2]) for n, row in enumerate(before)])
+    jumps = np.array([jump(row, edges[n], edges[n + 2]) for n, row in enumerate(before.tolist())])
     return before, np.maximum(jumps / step, 0)
 
 
@@ -131,7 +133,7 @@ def fit_clock(grid: Grid, stamps: Floats, unit_s: float) -> Grid:
         knots = slice(first, first + 4096)
         rows = starts[knots, None] + np.arange(size)
         counted[knots], clocked[knots] = grid.counted(rows).mean(axis=1), (stamps[rows] - stamps[0]).mean(axis=1)
-    step, origin = np.polyfit(counted, clocked, 1)
+    step, origin = np.polyfit(counted, clocked, 1) if clocked[-1] > clocked[0] else (step, 0.0)
     grid = replace(grid, rate_hz=tidy_rate(1 / (step * unit_s), last_place))
     wander = (clocked - origin) / step - counted
     if abs(wander).max() <= max(1, jitter / step):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from velador.errors import InputError
-from velador.pulse.beats import NO_PULSE, check_rate, find_beats
+from velador.pulse.beats import HIGHEST_RATE_HZ, LOWEST_RATE_HZ, NO_PULSE, find_beats
 from velador.pulse.hrv import measure_hrv
 from velador.pulse.presets import KUBIOS, Preset, find_preset
 from velador.pulse.rhythm import judge_rhythm
@@ -17,6 +17,7 @@ from velador.signals import RATE_DRIFT, Beats, Chunk, Floats
 __all__ = ["DISTURBED", "NO_PULSE", "NO_SIGNAL", "PpgMonitor"]
 
 DISTURBED = "the pulse is disturbed: keep the sensor still"
+WRONG_RATE = "the sensor's sampling rate does not suit a pulse wave: set it to 25 to 1,000 Hz"
 SEARCH_S = 20  # the signal in which each second's beats are looked for
 RATE_S, FEWEST_INTERVALS = 8, 3
 RHYTHM_S = 120
@@ -25,7 +26,8 @@ FIRST_RATE_S, PATIENCE_S = 5, 10
 SILENT_S = 1.5
 STALE_S, STALE_BEATS = 3.0, 2.0
 LONGEST_WINDOW_S = 3600
-EPSILON_S = 1e-5
+OVERLAP_S = 0.05  # a clock that steps back further starts the feed anew
+EPSILON_S = 1e-5  # more than the rounding of a monotonic clock's large values
 
 
 def current_rate_bpm(beats: Beats, irregular: bool) -> float | None:
@@ -53,12 +55,11 @@ class PpgMonitor:
     def feed(self, chunk: Chunk) -> list[Reading]:
         if not len(chunk.samples):
             return []
-        check_rate(chunk.rate_hz)
         samples, times_s = chunk.samples[:, 0].astype(np.float64), chunk.times_s
         gap_s = chunk.start_s - self._latest.end_s if self._latest else math.inf
         if (
             not self._latest
-            or not -0.5 < gap_s < self.window_s
+            or not -OVERLAP_S < gap_s < self.window_s
             or abs(chunk.rate_hz / self._latest.rate_hz - 1) > RATE_DRIFT
         ):
             self._restart(chunk.start_s)
@@ -97,6 +98,8 @@ class PpgMonitor:
         self._times_s = np.concatenate([self._times_s[first:], *(times_s for times_s, _ in self._pending)])
         self._samples = np.concatenate([self._samples[first:], *(samples for _, samples in self._pending)])
         self._pending.clear()
+        if not LOWEST_RATE_HZ <= rate_hz <= HIGHEST_RATE_HZ:
+            return [Reading(now_s, "heart_rate", "ppg", withheld=WRONG_RATE)]
         readings = [self._heart_rate(now_s, rate_hz)]
         if self._second >= self._hrv_due_s:
             self._hrv_due_s += self.step_s * ((self._second - self._hrv_due_s) // self.step_s + 1)
@@ -150,6 +153,6 @@ class PpgMonitor:
         beats = self._beats(now_s - self.window_s, now_s, rate_hz)
         hrv = measure_hrv(beats, preset=self.preset)
         # The window may be mostly good although the pulse has since gone: that is old news, not a live value.
-        is_stale = not beats.between(now_s - SEARCH_S, now_s).usable.any()
+        is_stale = not beats.between(now_s - PATIENCE_S, now_s).usable.any()
         reason = (rate_withheld or NO_PULSE) if is_stale else hrv.withheld
         return Reading(now_s, "hrv", "ppg", {"preset": self.preset.name} if reason else hrv.values(), reason)

@@ -20,7 +20,7 @@ DISTURBANCE_S = 20
 
 
 def find_beats(samples: ArrayLike, rate_hz: float) -> Beats:
-    """Beats in seconds from the first sample. A long wave is searched in blocks, so time and memory stay in proportion."""
+    """Beats in seconds from the first sample. A long wave is searched in blocks, which bounds the memory."""
     wave = np.asarray(samples, dtype=np.float64)
     if wave.ndim != 1:
         raise InputError(f"A pulse wave is one list of samples, and this has the shape {wave.shape}.")

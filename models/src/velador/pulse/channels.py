@@ -8,7 +8,7 @@ from velador.files.cells import find_name, list_names, name_key
 from velador.pulse.beats import LOWEST_RATE_HZ, check_rate, find_beats
 from velador.signals import Beats, Channel, Recording
 
-PULSE_NAME = re.compile(r"ppg|pleth|bvp|(^|_)pulse?(_wave|_\d|$)|^(ir|infrared|red|green|blue|r|g|b)$")
+PULSE_NAME = re.compile(r"ppg|pleth|bvp|(^|_)pulse?(_wave|_\d|$)|^(ir|infrared|red|green|blue)$")
 ECG_NAME = re.compile(r"ecg|ekg|^(lead_)?(i|ii|iii|av[rlf]|mlii)$")
 RATE_NAME = re.compile(r"bpm|rate")
 OTHER_NAME = re.compile(r"eeg|exg|eog|emg|eda|gsr|resp|acc|temp|ambient")
@@ -43,6 +43,8 @@ def pulse_channels(channels: Sequence[Channel]) -> list[Channel]:
         return likely
     if "ambient" in keys.values() and (likely := [c for c in waves if keys[c].startswith("channel_")]):  # Polar's
         return likely
+    if set(keys.values()) == {"r", "g", "b"}:  # a fingertip on a camera
+        return list(channels)
     if len(channels) == 1 and not OTHER_NAME.search(keys[channels[0]]):
         return list(channels)
     ecg = " An ECG is not one: export its RR intervals." if any(map(ECG_NAME.search, keys.values())) else ""

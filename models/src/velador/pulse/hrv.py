@@ -118,7 +118,7 @@ def measure_hrv(beats: Beats, *, preset: Preset | str = KUBIOS, correct: bool = 
     times_s = np.r_[0, np.cumsum(np.minimum(np.diff(beats.times_s[1:][rhythm.precise]), LONGEST_GAP_S))]
     grid_s, series_ms = spectra.resample(times_s, intervals_ms, joined, result.preset.resampling_hz)
     series_ms -= spectra.smooth_trend(series_ms, result.preset.detrending_lambda)
-    result = with_variability(result, spectra.at_beats(grid_s, series_ms, times_s) + mean_ms, joined)
+    result = with_variability(result, spectra.spline(grid_s, series_ms, times_s) + mean_ms, joined)
     covered = float(np.diff(times_s)[joined].sum() + intervals_ms[1:][~joined].sum() / 1000) / times_s[-1]
     if round(window_s, 1) < SPECTRUM_S or kept_s < SPECTRUM_USABLE_S or covered < SPECTRUM_USABLE_SHARE:
         return result

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from velador.pulse.running import running_median, running_sum
+from velador.pulse.running import mirrored, running_median, running_sum
 from velador.pulse.wave import TINY, Wave, runs, skewness
 from velador.signals import Flags, Floats
 
@@ -12,7 +12,7 @@ NEIGHBOURS = 9
 PHASES = np.arange(32) / 32 - 0.35  # one usual interval around the upstroke
 UPSTROKE = abs(PHASES - 0.05) < 0.28
 FEWEST_BEATS = 4
-LOOSELY_ALIKE = 0.75
+LOOSELY_ALIKE, NEAR_BEATS = 0.75, 7
 MOST_DISTORTION = 0.2
 LEAST_SIZE, SIZE_BEATS = 0.12, 41
 TIMES_USUAL, PRECISE_DISTORTION = 6, (0.01, 0.06)
@@ -45,7 +45,7 @@ def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
     neighbours = running_sum(shapes, NEIGHBOURS) - shapes
     likeness = running_median(correlation(shapes, neighbours), NEIGHBOURS)
     lopsided, convincing = judge_shapes(beats_s, shapes, neighbours, likeness)
-    is_near = running_sum(convincing.astype(np.float64), 2 * NEIGHBOURS + 1) > 0
+    is_near = running_sum(convincing.astype(np.float64), NEAR_BEATS) > 0
     for start, stop in zip(*runs((likeness > LOOSELY_ALIKE) & lopsided & is_near), strict=True):
         in_pulse[start:stop] = convincing[start:stop].sum() >= FEWEST_BEATS
     # Only the upstroke counts here: an early beat cuts short the tail of the one before it, and both are real.
@@ -81,7 +81,7 @@ def judge_shapes(beats_s: Floats, shapes: Floats, neighbours: Floats, likeness: 
     steepness = running_sum(skewness(shapes), NEIGHBOURS) / count
     harmonics = abs(np.fft.rfft(neighbours + shapes))
     lopsidedness = np.linalg.norm(harmonics[:, 2::2], axis=1) / (np.linalg.norm(harmonics, axis=1) + TINY)
-    unevenness_s = running_sum(np.pad(abs(np.diff(beats_s, 2)), 1, "edge"), NEIGHBOURS) / count
+    unevenness_s = running_sum(mirrored(abs(np.diff(beats_s, 2)), 1), NEIGHBOURS) / count
     lopsided = lopsidedness > np.where(unevenness_s < METRONOME_S, METRONOME_LOPSIDEDNESS, LEAST_LOPSIDEDNESS)
     scatter = 1 - likeness
     is_steep = steepness > LEAST_STEEPNESS + STEEPNESS_PER_SCATTER * scatter

@@ -1,4 +1,4 @@
-"""Which intervals count: ectopic and misplaced beats are left out of a regular rhythm, never out of an irregular one."""
+"""Which intervals count: odd ones are left out of a regular rhythm, never out of an irregular one."""
 
 from dataclasses import dataclass
 

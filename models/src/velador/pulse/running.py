@@ -1,9 +1,19 @@
-"""Running statistics over a centred window of odd length, mirrored at the ends."""
+"""Running statistics over a window of odd length, centred and mirrored at the ends."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from velador.signals import Floats
+
+
+def mirrored(values: Floats, margin: int) -> Floats:
+    if margin >= len(values):
+        return np.pad(values, margin, "reflect")
+    return np.concatenate([values[margin:0:-1], values, values[-2 : -margin - 2 : -1]])  # far quicker than np.pad
+
+
+def running_mean(values: Floats, half: int) -> Floats:
+    totals = np.cumsum(mirrored(values, half + 1))
+    return np.asarray((totals[2 * half + 1 : -1] - totals[: -2 * half - 2]) / (2 * half + 1))
 
 
 def running_median(values: Floats, length: int) -> Floats:
@@ -13,8 +23,8 @@ def running_median(values: Floats, length: int) -> Floats:
 def running_quantile(values: Floats, length: int, quantile: float) -> Floats:
     if not values.size:
         return values
-    windows = sliding_window_view(np.pad(values, length // 2, "reflect"), length)
-    return np.sort(windows, axis=1)[:, int(quantile * length)]
+    windows = mirrored(values, length // 2)[np.arange(len(values))[:, None] + np.arange(length)]
+    return np.sort(windows, axis=1)[:, round(quantile * (length - 1))]
 
 
 def running_sum(values: Floats, length: int) -> Floats:

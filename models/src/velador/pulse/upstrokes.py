@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from velador.pulse.running import running_median, running_quantile
 from velador.pulse.wave import TINY, Wave, runs
@@ -53,7 +52,7 @@ def usual_size(times_s: Floats, sizes: Floats) -> Floats:
     cells = (times_s / CELL_S).astype(np.intp)
     largest = np.zeros(cells.max() + 1)
     np.maximum.at(largest, cells, sizes)
-    nearby = sliding_window_view(np.pad(largest, REACH_CELLS // 2, "reflect"), REACH_CELLS).max(axis=1)
+    nearby = running_quantile(largest, REACH_CELLS, 1)
     return np.asarray(running_median(nearby, USUAL_CELLS)[cells] + TINY)
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from velador.pulse.running import mirrored, running_mean
 from velador.signals import Flags, Floats, Indices
 
 WORKING_HZ = 70  # the least; a wave is brought to under twice this by a whole factor, which adds no aliases
@@ -28,8 +29,10 @@ class Wave:
 def prepare(samples: Floats, rate_hz: float) -> Wave | None:
     """None if the samples hold nothing but gaps and flat lines."""
     known = np.isfinite(samples)
+    if not known.any():
+        return None
     dead = long_runs(~known, max(HARMLESS_GAP_S * rate_hz, 1))
-    if known.any() and not known.all():
+    if not known.all():
         samples = np.interp(np.arange(len(samples)), np.flatnonzero(known), samples[known])
     samples = without_glitches(samples)
     dead |= long_runs(np.r_[False, samples[1:] == samples[:-1]], FLAT_S * rate_hz)
@@ -39,7 +42,8 @@ def prepare(samples: Floats, rate_hz: float) -> Wave | None:
     steps = np.gradient(level)
     steps[dead | np.roll(dead, 1) | np.roll(dead, -1)] = 0  # a sensor comes back at another level
     slope = smooth(steps, low_pass(round(rate_hz)))
-    slope -= moving_mean(moving_mean(slope, round(BASELINE_S * rate_hz / 2)), round(BASELINE_S * rate_hz / 2))
+    half = round(BASELINE_S * rate_hz / 2)
+    slope -= running_mean(running_mean(slope, half), half)
     if falls_with_blood(slope, round(POLARITY_S * rate_hz)):
         steps, slope = -steps, -slope
     return Wave(rate_hz, steps, slope, dead)
@@ -81,7 +85,7 @@ def at_working_rate(samples: Floats, dead: Flags, rate_hz: float) -> tuple[Float
         whole = len(samples) // factor * factor
         # A triangle, not a box: it keeps far more of the mains' harmonics out of the pulse's band.
         means = smooth(samples, np.bartlett(2 * factor + 1) / factor)[:whole:factor]
-        return means, dead[:whole].reshape(-1, factor).any(axis=1), rate_hz / factor
+        return means, np.asarray(dead[:whole].reshape(-1, factor).any(axis=1)), rate_hz / factor
     if (factor := int(np.ceil(WORKING_HZ / rate_hz))) > 1:
         places = np.arange((len(samples) - 1) * factor + 1) / factor
         return np.interp(places, np.arange(len(samples)), samples), dead.repeat(factor)[: len(places)], rate_hz * factor
@@ -96,12 +100,7 @@ def low_pass(rate_hz: int) -> Floats:
 
 
 def smooth(values: Floats, taps: Floats) -> Floats:
-    return np.convolve(np.pad(values, len(taps) // 2, "reflect"), taps, "valid").astype(np.float64, copy=False)
-
-
-def moving_mean(values: Floats, half: int) -> Floats:
-    totals = np.cumsum(np.pad(values, (half + 1, half), "reflect"))
-    return np.asarray((totals[2 * half + 1 :] - totals[: -2 * half - 1]) / (2 * half + 1))
+    return np.convolve(mirrored(values, len(taps) // 2), taps, "valid").astype(np.float64, copy=False)
 
 
 def falls_with_blood(slope: Floats, length: int) -> bool:

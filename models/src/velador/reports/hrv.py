@@ -75,7 +75,7 @@ def findings(hrv: Hrv) -> list[str]:
 
 def parameter_sections(hrv: Hrv) -> list[Section]:
     values = hrv.values()
-    table = [["Parameter", "Value"], *([label, values[key]] for key, label in LABELS.items())]
+    table: list[list[object]] = [["Parameter", "Value"], *([label, values[key]] for key, label in LABELS.items())]
     sections = [Section("Time domain and Poincaré plot", figure=poincare(hrv) if hrv.sd1_ms else None, table=table)]
     if not (hrv.fft and hrv.ar):
         return [*sections, Section("Spectra", ["Not given: they need 90 s of mostly usable intervals that vary."])]

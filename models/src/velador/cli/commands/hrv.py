@@ -57,7 +57,8 @@ def hrv(
 
     if step and not window:
         raise click.UsageError("--step needs --window.")
-    check_outputs(report, table)
+    if table:
+        check_table(table)
     settings = Settings(PRESETS[preset], not no_correction, column, beats, window, step)
 
     def analyse_file(path: Path) -> "Analysis":
@@ -86,15 +87,14 @@ def hrv(
         report.write_text(overview_page(overview, settings), encoding="utf-8")
 
 
-def check_outputs(report: Path | None, table: Path | None) -> None:
+def check_table(path: Path) -> None:
     """`--csv *.csv` would otherwise write over the first recording."""
-    for path, start in ((report, b"<!doctype html>"), (table, TABLE_START)):
-        if path and not path.parent.is_dir():
-            raise InputError(f"{path}: its folder does not exist. Make it, or choose another.")
-        if path and path.is_file():
-            with path.open("rb") as file:
-                if file.read(len(start)) not in (start, b""):
-                    raise InputError(f"{path}: it exists, and is not an earlier result. Choose another name.")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist. Make it, or choose another.")
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(TABLE_START)) not in (TABLE_START, b""):
+                raise InputError(f"{path}: it exists, and is not an earlier result. Choose another name.")
 
 
 def summary(values: Mapping[str, Any], notes: tuple[str, ...], windows: Sequence[Mapping[str, Any]]) -> str:
