@@ -74,7 +74,7 @@ def steps(peak_deg_s, size_deg=60, noise_deg=0.15, decay_s=None, latency_s=0.25,
 
 def fed(monitor, samples, rate_hz=250, unit="uV", skip=(0, 0), start_s=2e6):
     """The readings of a feed in chunks of 0.1 s whose measured rate wavers. `skip` is a gap, in seconds."""
-    rng, rows, size = np.random.default_rng(0), np.column_stack(list(samples.values())), round(rate_hz / 10)
+    rng, rows, size = np.random.default_rng(0), np.column_stack(list(samples.values())), max(round(rate_hz / 10), 1)
     readings = []
     for row in range(0, len(rows), size):
         chunk = Chunk(start_s, rate_hz * rng.normal(1, 3e-4), rows[row : row + size], tuple(samples), unit)

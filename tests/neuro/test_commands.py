@@ -29,6 +29,7 @@ def cohort(tmp_path):
     (tmp_path / "scores.csv").write_text("person,ehs_total\n" + "".join(f"{n:03},{n - 3}\n" for n in range(8, -1, -1)))
     return [
         "erp",
+        "--event=a",
         "--cohort",
         tmp_path / "runs.csv",
         "--scores",
@@ -83,7 +84,7 @@ def test_erp_refuses_bad_input(velador, cap, words, message):
 
 
 def test_a_cohort_gives_a_row_a_person_that_train_takes(velador, cohort, tmp_path):
-    people = objects(velador(*cohort, "--event", "a", "--json"))
+    people = objects(velador(*cohort, "--json"))
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert [(row["person"], float(row["ehs_total"])) for row in rows] == [(f"{n:03}", n - 3) for n in range(8)]
     assert sum(name.startswith("eeg.erp.") for name in rows[0]) == 16

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.neuro.generated import CAP, HEADBAND, SIXTEEN, bump, eeg, known_erp, recording
+from tests.neuro.generated import CAP, HEADBAND, SIXTEEN, bump, eeg, known_erp, marker_codes, recording
 
 from velador.errors import InputError
 from velador.files.recordings import read_recording
@@ -56,7 +56,7 @@ def test_ica_takes_out_nine_tenths_of_the_blinks_and_leaves_the_erp(names, blink
 
 def test_ica_removes_nothing_where_there_are_no_eyes():
     erp = measure(*eeg())
-    assert (erp.no_ica, erp.eye_components, erp.removed_channels) == (None, (), {})
+    assert (erp.no_ica, erp.eye_components, erp.removed_channels, erp.reject_uv) == (None, (), {}, 100)
 
 
 def test_data_already_on_the_average_reference_gives_the_same_result():
@@ -168,3 +168,16 @@ def test_the_real_headband_gives_its_known_trough_though_its_stamps_step_back(da
     erp = measure_erp(runs, ErpSettings({"faces": ("2",)}, reference="none"))
     mean = (wave(erp, "TP9") + wave(erp, "TP10"))[(TIMES_MS >= 170) & (TIMES_MS <= 260)] / 2
     assert (170 + 2 * mean.argmin(), mean.min()) == (pytest.approx(214, abs=4), pytest.approx(-1.7, abs=0.3))
+
+
+def test_a_marker_channel_serves_as_events_do():
+    samples, events = eeg(HEADBAND, 40)
+    by_channel = measure(samples | {"Trigger": marker_codes(events, 10_000) * 0.9999}, ())
+    assert (wave(by_channel, "TP9") == wave(measure(samples, events), "TP9")).all()
+
+
+def test_a_headband_drops_a_channel_that_would_cost_its_trials_but_not_one_that_is_merely_larger():
+    samples, events = eeg(HEADBAND, 60)
+    scales = {"TP9": 12, "AF7": 0.2, "AF8": 0.2, "TP10": 1.5}
+    erp = measure({name: scales[name] * row for name, row in samples.items()}, events, reference="none")
+    assert (list(erp.removed_channels), erp.averages[0].trials) == (["TP9"], 30)

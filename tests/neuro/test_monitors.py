@@ -1,8 +1,11 @@
+import json
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from tests.neuro.generated import HEADBAND, eeg, fed, marker_codes, recording, steps
 
 from velador.files.recordings import read_recording
@@ -173,3 +176,21 @@ def test_the_monitors_load_neither_scipy_nor_scikit_learn():
     code = "import sys; from velador.monitors import eeg, eog, erp, step_test"
     code += "; print({'scipy', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@settings(max_examples=15)
+@given(
+    st.sampled_from([1, 10, 60, 128, 500]),
+    st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1), st.sampled_from([np.nan, np.inf, 0, 1e30, -5e4])), max_size=4),
+    st.integers(0, 3),
+)
+def test_whatever_a_feed_holds_readings_are_plain_and_finite(rate_hz, damage, column):
+    times_s = np.arange(32 * rate_hz) / rate_hz
+    rows = np.column_stack([eog_uv(times_s, np.random.default_rng(0)) / 9, times_s // 1 % 2, 20 * (times_s // 2 % 2)])
+    for start, share, value in damage:
+        rows[int(start * len(rows)) :][: 1 + int(share**3 * len(rows)), column] = value
+    for monitor in (EegMonitor(), EogMonitor(), ErpMonitor(), StepTestMonitor()):
+        for reading in fed(monitor, dict(zip(("h", "v", "marker", "stimulus_deg"), rows.T, strict=True)), rate_hz):
+            assert reading.withheld or reading.values
+            assert {type(value) for value in reading.values.values()} <= {float, int, bool, str, type(None)}
+            json.dumps([reading.t_s, reading.values], allow_nan=False)

@@ -191,3 +191,10 @@ def test_two_groups_are_supported_only_when_there_are_two():
     assert sum(not find_groups(rng.normal(0.8, 0.05, 30)).unsupported for _ in range(100)) <= 1
     assert "outliers" in find_groups(np.r_[rng.normal(0.8, 0.01, 11), 0.2]).unsupported
     assert "too few" in find_groups(np.array([0.2, 0.21, 0.8, 0.81])).unsupported
+
+
+@pytest.mark.parametrize("latency_s", [-0.25, 0.02])
+def test_an_anticipated_saccade_has_a_velocity_but_no_latency(latency_s):
+    values = result(*steps(400, 20, latency_s=latency_s))
+    assert (values["answered_steps"], values["latency_ms"]) == (20, None)
+    assert (values["peak_velocity_deg_s"], values["gain"]) == pytest.approx((400, 1), rel=0.05)

@@ -10,7 +10,7 @@ from velador.cli.output import describe
 from velador.errors import InputError
 from velador.files.recordings import read_recording
 from velador.files.tables import Table, list_names, read_table, write_table
-from velador.neuro.erp import Erp, measure_erp
+from velador.neuro.erp import Erp, measure_erp, with_markers
 from velador.neuro.erp_results import cleaning_sentences, difference_sentences, erp_features, erp_values, peak_cells
 from velador.neuro.erp_settings import ErpSettings, matching
 from velador.neuro.scalp import site
@@ -38,7 +38,7 @@ def measure_person(
     for n, path in enumerate(paths):
         if any(path.samefile(earlier) for earlier in paths[:n]):
             raise InputError(f"{path}: it is given twice, which would count its trials twice. Give it once.")
-    recordings = [read_recording(path, options.rate_hz, options.unit) for path in paths]
+    recordings = [with_markers(read_recording(path, options.rate_hz, options.unit)) for path in paths]
     try:
         erp = measure_erp(recordings, settings)
         if name is None and not all(erp.run_faults):  # in a cohort, one person may well lack a label or a channel

@@ -20,7 +20,7 @@ from velador.signals import Channel, Chunk
 EVERY_S = 10.0
 CONTEXT_S = 30.0  # for the 0.1 Hz high-pass to settle in
 PAUSE_S = 60.0  # with no marker, after which the next one starts a new average
-MOST_PIECES, MOST_TRIALS, MOST_LABELS = 120, 2000, 8
+MOST_PIECES, MOST_TRIALS, MOST_LABELS = 120, 1000, 8
 
 
 class ErpMonitor:

@@ -13,7 +13,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from velador.files.markers import trigger_events
 from velador.neuro.bad_channels import amplitudes, find_bad_channels
+from velador.neuro.channels import is_marker
 from velador.neuro.epochs import (
     EXCLUDED,
     NOT_EEG,
@@ -27,8 +29,8 @@ from velador.neuro.erp_settings import ErpSettings
 from velador.neuro.eye_components import EyeComponent, find_eye_components, remove_components
 from velador.neuro.peaks import peak_values
 from velador.neuro.runs import Run, pooled, without
-from velador.neuro.scalp import is_eye_channel
-from velador.neuro.traces import Singles
+from velador.neuro.scalp import is_eye_channel, site
+from velador.neuro.traces import Singles, held
 from velador.readings import Value
 from velador.signals import Flags, Floats, Recording
 
@@ -84,6 +86,7 @@ class Erp:
 
 def measure_erp(recordings: Sequence[Recording], settings: ErpSettings) -> Erp:
     """Pool one person's runs. One that went wrong is left out, and if all did the result is withheld."""
+    recordings = [with_markers(recording) for recording in recordings]
     conditions = settings.conditions_for(event.label for recording in recordings for event in recording.events)
     wanted = {label for labels in conditions.values() for label in labels}
     runs, faults = [], []
@@ -95,6 +98,16 @@ def measure_erp(recordings: Sequence[Recording], settings: ErpSettings) -> Erp:
     if runs:
         return replace(average_runs(runs, conditions, settings), run_faults=tuple(faults))
     return Erp(settings, "; ".join(dict.fromkeys(fault or "" for fault in faults)), run_faults=tuple(faults))
+
+
+def with_markers(recording: Recording) -> Recording:
+    """With marker channels turned into events. A BDF's reader has done that already for `Status`."""
+    events = list(recording.events)
+    for channel in recording.channels:
+        if is_marker(channel.name) and not (recording.events and site(channel.name) == "status"):
+            events += trigger_events(held(channel.samples).round(), channel.rate_hz)
+    signals = tuple(channel for channel in recording.channels if not is_marker(channel.name))
+    return replace(recording, channels=signals, events=tuple(sorted(events, key=lambda event: event.t_s)))
 
 
 def unit_fault(run: Run) -> str | None:
@@ -120,7 +133,7 @@ def average_runs(
     found = find_eye_components(run, settings) if settings.ica else "switched off"
     no_ica, components = (found, []) if isinstance(found, str) else (None, found)
     remove_components(run.epochs, components)
-    limit_uv = settings.reject_uv or (REJECT_WITHOUT_ICA_UV if no_ica else REJECT_AFTER_ICA_UV)
+    limit_uv = settings.reject_uv or (REJECT_AFTER_ICA_UV if components else REJECT_WITHOUT_ICA_UV)
     lost = run.faulty.any(axis=1)
     run = without(run, {name: EYES_ONLY for name in run.channels if is_eye_channel(name)})
     run = without(run, spoilers(run, limit_uv, settings))
@@ -170,7 +183,8 @@ def average(name: str, labels: set[str], run: Run, outcomes: list[str], settings
         )
     times_ms = output_times_ms(settings)
     wave_uv = to_output_rate(kept.mean(axis=0), settings)
-    sem_uv = np.abs(to_output_rate(kept.std(axis=0, ddof=1), settings)) / np.sqrt(len(kept))
+    spreads = np.array([kept[:, n].std(axis=0, ddof=1) for n in range(len(run.channels))])  # spares a copy of them all
+    sem_uv = np.abs(to_output_rate(spreads, settings)) / np.sqrt(len(kept))
     peaks = {
         channel: {
             key: value for peak in settings.peaks for key, value in peak_values(times_ms, wave, sem, peak).items()

@@ -158,4 +158,8 @@ def difference_sentences(values: Mapping[str, Any]) -> list[str]:
 def peak_cells(peaks: Mapping[str, Any], name: str) -> tuple[str, str, str]:
     """Latency, amplitude and any doubt, for people to read."""
     ms, uv, sem_uv, edge, clear = (peaks[f"{name}_{key}"] for key in ("ms", "uv", "sem_uv", "edge", "clear"))
-    return f"{ms:.0f}", f"{uv:+.1f} ± {sem_uv:.1f}", "at the edge" if edge else "" if clear else "unclear"
+    return (
+        f"{ms:.0f}",
+        f"{round(uv, 1) + 0.0:+.1f} ± {sem_uv:.1f}",
+        "at the edge" if edge else "" if clear else "unclear",
+    )

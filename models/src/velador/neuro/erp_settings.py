@@ -27,7 +27,7 @@ class ErpSettings:
     epoch_ms: tuple[float, float] = (-200.0, 800.0)
     delay_ms: float = 0.0  # from a marker to its stimulus
     ica: bool = True
-    reject_uv: float | None = None  # peak to peak; by default it depends on whether ICA could run
+    reject_uv: float | None = None  # peak to peak; by default it depends on whether ICA removed the eyes
     min_trials: int = 10
     exclude: tuple[str, ...] = ()
     peaks: tuple[PeakWindow, ...] = (PeakWindow("n170", (150, 350), -1), PeakWindow("p300", (150, 350), 1))

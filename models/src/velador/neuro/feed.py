@@ -7,6 +7,8 @@ import numpy as np
 
 from velador.signals import RATE_DRIFT, Chunk
 
+GARBLED = 1e12  # beyond any converter, in any unit
+
 
 class RecentSignal:
     def __init__(self, keep_s: float, every_s: float) -> None:
@@ -49,4 +51,5 @@ class RecentSignal:
         """Everything kept as one chunk at the mean rate, with NaN across gaps."""
         first, last = self.chunks[0], self.chunks[-1]
         samples = np.concatenate([chunk.samples for chunk in self.chunks], dtype=np.float64)
+        samples[np.abs(samples) > GARBLED] = np.nan
         return Chunk(first.start_s, len(samples) / (last.end_s - first.start_s), samples, last.channels, last.unit)

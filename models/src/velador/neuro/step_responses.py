@@ -9,6 +9,7 @@ from velador.neuro.traces import robust_sd, stretches
 from velador.signals import Floats
 
 SHORTEST_LATENCY_S, LONGEST_LATENCY_S = 0.08, 1.0
+ANTICIPATION_S = 0.4
 LONGEST_ANSWER_S = 2.5  # the longest latency, and then 60° at 70°/s
 SMALLEST_STEP_DEG = 0.5
 SMOOTHING_SAMPLES = (41, 21, 13, 7, 1)
@@ -25,6 +26,11 @@ class Step:
     @property
     def span(self) -> slice:
         return slice(count(self.t_s), count(self.until_s))
+
+    @property
+    def ahead(self) -> "Step":
+        """The time in which a saccade would anticipate this step."""
+        return Step(max(self.t_s - ANTICIPATION_S, 0), self.size_deg, self.t_s + 0.1)
 
 
 @dataclass(frozen=True)
@@ -68,10 +74,19 @@ class ResponseFinder:
 
     def polarity(self, steps: list[Step]) -> int:
         """1 where the signal rises as the target does, or else -1."""
-        windows = [self.smoothed[21][step.span][: count(1.3)] * np.sign(step.size_deg) for step in steps]
-        return 1 if sum(np.sign(window.max() + window.min()) for window in windows if len(window)) >= 0 else -1
+        velocity, votes = self.smoothed[21], 0.0
+        for step in steps:
+            ahead, after = velocity[step.ahead.span], velocity[step.span][: count(LONGEST_LATENCY_S + 0.2)]
+            window = ahead if np.abs(ahead).max() > 2 * np.abs(after).max() else after
+            votes += np.sign((window.max() + window.min()) * step.size_deg)
+        return 1 if votes >= 0 else -1
 
     def response(self, step: Step, polarity: int) -> Response | None:
+        """When the target keeps a rhythm, the eye may jump first and leave only a correction for afterwards."""
+        ahead, after = self.first_saccade(step.ahead, polarity), self.first_saccade(step, polarity)
+        return ahead if ahead and (not after or abs(ahead.amplitude) > 2 * abs(after.amplitude)) else after
+
+    def first_saccade(self, step: Step, polarity: int) -> Response | None:
         direction = polarity * np.sign(step.size_deg)
         for width, velocity in self.smoothed.items():
             toward = velocity[step.span] * direction

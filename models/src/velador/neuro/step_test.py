@@ -23,13 +23,14 @@ from velador.signals import Floats
 
 FEWEST_ANSWERS = 4
 SMALLEST_GAIN = 0.25
-ANSWERED = "answered"
+ANSWERED, ANTICIPATED = "answered", "anticipated"
+SMALLEST_COMPARED_DEG = 10  # the 20 Hz low-pass takes too much off the peak of a smaller saccade
 
 
 @dataclass(frozen=True)
 class Trial:
     step: Step
-    outcome: str  # answered, or why not
+    outcome: str  # answered, anticipated, or why neither
     saccade: Saccade | None = None
 
     @property
@@ -43,7 +44,9 @@ class Trial:
             "t_s": round(self.step.t_s, 3),
             "step_deg": round(self.step.size_deg, 2),
             "outcome": self.outcome,
-            "latency_ms": round(1000 * (saccade.onset_s - self.step.t_s), 1) if saccade else None,
+            "latency_ms": round(1000 * (saccade.onset_s - self.step.t_s), 1)
+            if saccade and self.outcome == ANSWERED
+            else None,
             "peak_velocity_deg_s": saccade.peak_velocity_deg_s if saccade else None,
             "amplitude_deg": amplitude_deg,
             "gain": round(amplitude_deg / abs(self.step.size_deg), 3) if amplitude_deg else None,
@@ -112,26 +115,30 @@ def judged(step: Step, response: Response | None, trace: EyeTrace, scale: float,
     movement = response.movement
     latency_s = movement.onset / RATE_HZ - step.t_s
     # Reaching the amplifier's limit late in a saccade hides its size, but neither its start nor its peak.
-    if trace.missing[step.span.start : movement.offset].any() or trace.railed[movement.onset : movement.peak + 1].any():
+    if (
+        trace.missing[min(step.span.start, movement.onset) : movement.offset].any()
+        or trace.railed[movement.onset : movement.peak + 1].any()
+    ):
         return Trial(step, "no signal")
     if any(movement.overlaps(blink) for blink in blinks):
         return Trial(step, "blink")
     if response.wrong_way:
         return Trial(step, "wrong way")
-    if not SHORTEST_LATENCY_S <= latency_s <= LONGEST_LATENCY_S:
-        return Trial(step, "too early" if latency_s < SHORTEST_LATENCY_S else "too late")
+    if latency_s > LONGEST_LATENCY_S:
+        return Trial(step, "too late")
     whole = not trace.railed[movement.peak : movement.offset + 1].any() and movement.offset < len(
         trace.position
     ) - count(0.02)
     amplitude_deg = abs(response.amplitude) * scale if whole else None
     times_s = movement.onset / RATE_HZ, movement.offset / RATE_HZ
-    return Trial(step, ANSWERED, Saccade.rounded(*times_s, amplitude_deg, abs(response.peak_velocity) * scale))
+    outcome = ANSWERED if latency_s >= SHORTEST_LATENCY_S else ANTICIPATED
+    return Trial(step, outcome, Saccade.rounded(*times_s, amplitude_deg, abs(response.peak_velocity) * scale))
 
 
 def too_few_answers(trials: list[Trial]) -> str | None:
     """Where the eye is not following the target, a few of its movements fall after a step by chance."""
     outcomes = Counter(trial.outcome for trial in trials)
-    answered = outcomes.pop(ANSWERED, 0)
+    answered = outcomes.pop(ANSWERED, 0) + outcomes.pop(ANTICIPATED, 0)
     if answered >= max(
         FEWEST_ANSWERS, 3 * outcomes["wrong way"], (len(trials) - outcomes["blink"] - outcomes["no signal"]) / 2
     ):
@@ -153,7 +160,7 @@ def medians(trials: Sequence[Trial]) -> dict[str, Value]:
 
 
 def counts(trials: Sequence[Trial]) -> dict[str, Value]:
-    return {"steps": len(trials), "answered_steps": sum(trial.outcome == ANSWERED for trial in trials)}
+    return {"steps": len(trials), "answered_steps": sum(trial.saccade is not None for trial in trials)}
 
 
 def headline(tests: Sequence[StepTest]) -> dict[str, Value]:
@@ -183,5 +190,5 @@ def step_test_values(tests: Sequence[StepTest]) -> dict[str, object]:
 
 def size_values(size_deg: int, trials: Sequence[Trial]) -> dict[str, Value]:
     own = [trial for trial in trials if trial.size_deg == size_deg]
-    normal = normal_velocity(size_deg)
+    normal = normal_velocity(size_deg) if size_deg >= SMALLEST_COMPARED_DEG else None
     return {"step_deg": size_deg, **counts(own), **medians(own), "normal_velocity_deg_s": normal}

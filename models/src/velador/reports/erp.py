@@ -117,7 +117,7 @@ def draw_map(axes: Axes, points: Floats, values_uv: Floats, title: str) -> None:
     grid = np.column_stack([x.ravel(), y.ravel()])
     flat = np.linalg.matrix_rank(points - points.mean(axis=0), tol=1e-6) < 2
     spline = RBFInterpolator(points, values_uv, smoothing=1e-4, kernel="linear" if flat else "thin_plate_spline")
-    far = np.linalg.norm(grid[:, None] - points, axis=2).min(axis=1) > 0.33
+    far = np.linalg.norm(grid[:, None] - points, axis=2).min(axis=1) > 0.45
     hidden = far | (np.hypot(*grid.T) > np.hypot(*points.T).max() + 0.08)
     limit = float(np.abs(values_uv).max()) or 1
     surface = np.where(hidden, np.nan, spline(grid)).reshape(x.shape)

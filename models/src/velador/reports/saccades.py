@@ -17,7 +17,7 @@ Row = Mapping[str, Any]
 NORMALS = (
     "Normal values are the mean ± 2 SD of 100 healthy people, measured by video (PubMed Central PMC6143243). EOG reads"
     " higher or lower with its filters and calibration, so compare with controls on the same set-up."
-    " This is no diagnosis."
+    " A step test's 20 Hz filter slows saccades under 10°. This is no diagnosis."
 )
 COLUMNS = {
     "step_deg": "Step °",
@@ -30,11 +30,11 @@ COLUMNS = {
 }
 
 
-def page(rows: Sequence[Row], results: Sequence[StepTest | Viewing], cohort: Row | None) -> str:
+def page(rows: Sequence[Row], results: Sequence[StepTest | Viewing], cohort: Row | None, pooled: bool) -> str:
     sections = [cohort_section(rows, cohort)] if cohort else []
     saccades = [s for row in rows for s in row["saccades"] or () if s.amplitude_deg and s.peak_velocity_deg_s]
     if saccades:
-        sections.append(Section("Main sequence", [NORMALS], main_sequence_figure(saccades)))
+        sections.append(Section("Main sequence", [NORMALS], main_sequence_figure(saccades, pooled or len(rows) == 1)))
     for row, result in zip(rows, results, strict=True):
         if result.withheld:
             sections.append(Section(row["file"], [f"Withheld: {result.withheld}."]))
@@ -43,14 +43,14 @@ def page(rows: Sequence[Row], results: Sequence[StepTest | Viewing], cohort: Row
     return render("Saccades", sections)
 
 
-def main_sequence_figure(saccades: Sequence[Saccade]) -> Figure:
+def main_sequence_figure(saccades: Sequence[Saccade], one_person: bool) -> Figure:
     figure = new_figure(3.8)
     axes = figure.subplots()
     amplitudes, velocities = np.array([(s.amplitude_deg, s.peak_velocity_deg_s) for s in saccades]).T
     axes.plot(
         amplitudes, velocities, "o", color=BLUE, alpha=0.55, markersize=4, markeredgewidth=0, label="each saccade"
     )
-    if fit := fit_main_sequence(saccades):
+    if one_person and (fit := fit_main_sequence(saccades)):
         top, bend, along = fit["v_max_deg_s"], fit["c_deg"], np.linspace(0, amplitudes.max(), 100)
         axes.plot(
             along,
@@ -76,7 +76,7 @@ def step_section(row: Row, test: StepTest) -> Section:
     lost = Counter(trial.outcome for trial in test.trials if trial.outcome != ANSWERED)
     causes = ", ".join(f"{outcome}: {number}" for outcome, number in lost.items())
     said = [f"{row['answered_steps']} of {row['steps']} steps were answered" + (f" ({causes})." if lost else ".")]
-    said += [f"The signal is {fact}." for fact in test.set_up()]
+    said += [f"The signal is {'; '.join(test.set_up())}."] if test.set_up() else []
     if test.ica:
         said.append(
             f"The ICA score is {test.ica.rmse:.2f}. It depends on the amplifier: compare it only within one set-up."
@@ -94,8 +94,8 @@ def step_figure(test: StepTest) -> Figure:
     onsets = [count(trial.saccade.onset_s) for trial in test.trials if trial.saccade]
     top.plot(times_s[onsets], test.response_deg[onsets], ".", color=ORANGE, label="saccade's onset")
     if missed := [count(trial.step.t_s) for trial in test.trials if not trial.saccade]:
-        top.plot(times_s[missed], test.stimulus_deg[missed].clip(0, 0), "x", color=RED, label="not measured")
-    top.set_ylabel("°")
+        top.plot(times_s[missed], np.full(len(missed), test.stimulus_deg.mean()), "x", color=RED, label="not measured")
+    top.set_ylabel("degrees")
     for axes in below:
         for n, (component, colour) in enumerate(
             zip(test.ica.components if test.ica else (), (GREY, BLUE), strict=True), 1
@@ -118,7 +118,7 @@ def viewing_section(row: Row, viewing: Viewing) -> Section:
     axes.broken_barh(
         spans, (0, 1), transform=axes.get_xaxis_transform(), color=ORANGE, alpha=0.3, linewidth=0, label="saccade"
     )
-    axes.set(xlabel="s", ylabel="°" if row["amplitude_deg"] else "", xmargin=0)
+    axes.set(xlabel="s", ylabel="degrees" if row["amplitude_deg"] else "", xmargin=0)
     axes.legend(ncols=3, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97))
     return Section(row["file"], [f"{len(spans)} saccades in {viewing.seen_s:.1f} s."], figure)
 

@@ -32,7 +32,7 @@ PAIR: dict[str, Any] = {"type": (float, float), "metavar": "FROM TO", "show_defa
 @click.option("--band-hz", default=(0.1, 30), **PAIR)
 @click.option("--epoch-ms", default=(-200, 800), help="Its part before the stimulus is the baseline.", **PAIR)
 @click.option("--delay-ms", default=0.0, metavar="MS", help="How long after its marker a stimulus really appears.")
-@click.option("--reject-uv", type=float, metavar="UV", help="Peak to peak. [default: 150 after ICA, or else 100]")
+@click.option("--reject-uv", type=float, metavar="UV", help="Peak to peak. [default: 150 if ICA cleaned, else 100]")
 @click.option("--min-trials", type=click.IntRange(2), default=10, show_default=True)
 @click.option("--no-ica", is_flag=True, help="Reject trials with blinks, where ICA would clean them.")
 @click.option("--exclude", multiple=True, metavar="NAME", help="A channel to leave out. Can be repeated.")
@@ -50,6 +50,8 @@ def erp(files: tuple[Path, ...], report: Path | None, as_json: bool, **options: 
     settings, reading = settings_of(options), FileOptions(options["rate"], options["unit"])
     if bool(files) == bool(options["cohort"]) or (files and (options["scores"] or options["table"])):
         raise click.UsageError("Give one person's FILES, or --cohort. --scores and --table go with --cohort.")
+    if options["cohort"] and not options["event"]:
+        raise click.UsageError("--cohort needs --event, so that everyone's row is of the same stimulus.")
     if (table := options["table"]) and (table.exists() or not table.resolve().parent.is_dir()):
         raise InputError(f"{table}: this file exists, or its folder does not. Remove it, or name another.")
     if files:

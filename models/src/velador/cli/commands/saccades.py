@@ -81,7 +81,7 @@ def saccades(files: tuple[Path, ...], rate: float | None, report: Path | None, a
     if report and rows:
         from velador.reports.saccades import page
 
-        report.write_text(page(rows, results, cohort), encoding="utf-8")
+        report.write_text(page(rows, results, cohort, options["pool"]), encoding="utf-8")
 
 
 def calibrated(paths: tuple[Path, ...], rate: float | None, names: "ChannelNames") -> float | None:
