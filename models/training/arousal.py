@@ -5,9 +5,10 @@
 STATES_FOLDER holds stress_predict_rr.csv.gz: `subject,phase,label,time_s,rr_ms,ok`, the beat intervals of the
 Stress-Predict Dataset's wrist PPG, with `time_s` from the start of each phase.
 
-The design was fixed before any score was seen. Each person's opening phase is their baseline. Hyperventilation is
-left out: it is a breathing task, and too short. Windows are a node's 300 s and do not overlap, which keeps the long
-interview from outweighing the rests. A window counts only if a node could have used it.
+Each person's first usable rest is their baseline, as on a node. The data set's own "baseline" phase is left out:
+people filled in questionnaires then, with a faster heart than at rest, and a forest that starts from it calls anyone
+high who stays as they were. So is hyperventilation, a short breathing task. Windows are a node's 300 s and do not
+overlap, which keeps the long interview from outweighing the rests. A window counts only if a node could have used it.
 """
 
 import argparse
@@ -31,13 +32,13 @@ from velador.signals import Beats
 
 OUT = Path(__file__).parents[1] / "src" / "velador" / "weights" / "arousal.json"
 WINDOW_S = 300.0
-LABELS = {"baseline": "baseline", "stroop": "high", "interview": "high", "rest1": "low", "rest2": "low", "rest3": "low"}
+LABELS = {"stroop": "high", "interview": "high", "rest1": "low", "rest2": "low", "rest3": "low"}
 SOURCE = (
     "wrist PPG of the Stress-Predict Dataset (Iqbal et al., Sensors 22(21):8135, 2022; MIT licence). "
     "High is a Stroop test or an interview, and low is the rest between tasks: the labels name a task, not a feeling."
 )
 LIMITS = (
-    "It compares a person with their first four or five usable minutes, and assumes that they were calm then.",
+    "It compares a person with their first four or five usable minutes, and assumes that they were at rest then.",
     "It learned from volunteers, not patients. Talking, moving, pain, fever and drugs also change the heart rate.",
 )
 
@@ -46,6 +47,7 @@ def windows(folder: Path) -> Iterator[Row]:
     table = read_table(folder / "stress_predict_rr.csv.gz")
     people, phases = np.array(table.text("subject")), np.array(table.text("phase"))
     recordings = dict.fromkeys(zip(people.tolist(), phases.tolist(), strict=True))
+    have_baseline = set()
     for number, (person, phase) in enumerate(recordings, 1):
         if phase in LABELS:
             rows = (people == person) & (phases == phase)
@@ -53,7 +55,11 @@ def windows(folder: Path) -> Iterator[Row]:
             span = Span(number, person, LABELS[phase])
             readings = hrv_readings(beats, span, WINDOW_S, WINDOW_S, "kubios")
             found = rows_of(readings, span, FEATURE_SETS["hrv-8"], WINDOW_S, source=phase)
-            yield from (row for row in found.rows if None not in row.values())
+            usable = [row for row in found.rows if None not in row.values()]
+            if usable and span.label == "low" and person not in have_baseline:
+                have_baseline.add(person)
+                usable = [row | {"label": "baseline"} for row in usable]
+            yield from usable
 
 
 def arousal(folder: Path, validation: Validation) -> Model:

@@ -1,8 +1,10 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
+from tests.pulse.synthetic import beat_times, pulse_wave
 
 from velador.learn import model_file
 from velador.learn.classifiers import Forest, Rule, Scaling, Tree
@@ -10,7 +12,9 @@ from velador.learn.model import TIE, Baseline, Feature, Window
 from velador.learn.settings import Validation
 from velador.learn.streams import IRREGULAR
 from velador.monitors.inference import AFTER_BASELINE, COLLECTING_BASELINE, InferenceMonitor, shipped_models
+from velador.monitors.ppg import PpgMonitor
 from velador.readings import Reading
+from velador.signals import Chunk
 
 TRAINING = Path(__file__).parents[2] / "models" / "training"
 VALENCE = model_file.shipped("valence")
@@ -130,3 +134,21 @@ def test_the_shipped_forest_was_trained_on_the_features_that_a_node_now_measures
     shipped = model_file.shipped("arousal")
     assert (fresh.features, fresh.card.data) == (shipped.features, shipped.card.data)
     assert fresh.classifier.scaling.mean == pytest.approx(shipped.classifier.scaling.mean, rel=1e-3)
+
+
+def test_a_person_who_stays_as_at_their_baseline_is_not_called_aroused():
+    arousal = model_file.shipped("arousal")
+    drifts = np.random.default_rng(0).normal(0, 0.2, (200, len(arousal.features))) * arousal.classifier.scaling.sd
+    assert np.mean([answer.label == "high" for answer in arousal.predict(drifts)]) < 0.15
+
+
+def test_both_shipped_models_answer_on_a_real_pulse_monitors_readings():
+    rest, task = beat_times(620, 62, scatter=0.02), beat_times(310, 90, breathing=0.01)
+    wave = pulse_wave(np.r_[rest[rest < 600], 600 + task[task > 0.4]], 901, 50)
+    readings = PpgMonitor().feed(Chunk(0.0, 50.0, wave[:, None], ("ppg",)))
+    labels = {}
+    for name in ("valence", "arousal"):
+        monitor = InferenceMonitor(model_file.shipped(name))
+        labels[name] = {round(s.t_s): s.values.get("label") for reading in readings for s in monitor.feed(reading)}
+    assert (labels["valence"][150], labels["valence"][180] in VALENCE.classes) == (None, True)
+    assert [labels["arousal"][t_s] for t_s in (480, 900)] == [None, "high"]

@@ -16,7 +16,7 @@ X, LABELS = np.random.default_rng(0).normal(size=12).round(3).tolist(), ["a", "b
         ({"person": ["P1", "P2", "P3", None] * 3}, BY_PERSON, "data row 4 has no 'person'"),
         ({"x": [*X[:4], "oops", *X[5:]]}, (), "'oops' in data row 5, where a number belongs"),
         ({"x": [f"{x} ms" for x in X]}, (), "'0.126 ms' in data row 1, where a number belongs"),
-        ({"x": [1e200, *X[1:]]}, (), "a number past"),
+        ({"x": [1e35, *X[1:]]}, (), "a number past"),
         ({"code": [7, 3] * 6}, (), "'code' merely repeats the label"),
         ({"task": ["rest", "maths"] * 6}, (), "'task' merely repeats the label"),
         ({"code": [None, 3, *[7, 3] * 5]}, (), "'code' merely repeats the label"),

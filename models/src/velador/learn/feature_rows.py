@@ -18,7 +18,7 @@ from velador.signals import Beats
 
 Row = dict[str, Value]
 SLACK_S = 0.5
-FULL_SHARE = 0.95
+FULL_SHARE = 0.98
 NO_WINDOW = "it holds no whole window or result"
 
 

@@ -67,7 +67,7 @@ def features(labels: Path, name: str, readings: Path | None, out: Path, as_json:
         counts = {"rows": len(rows), "people": people, "left_out": left_out}
         print_json({"file": str(labels), "withheld": None, "out": str(out), "set": name, **counts})
     else:
-        click.echo(f"Wrote {out}: {len(rows)} rows of {people} people.")
+        click.echo(f"Wrote {out}. Rows: {len(rows)}. People: {people}.")
         click.echo(f"Next: velador train {out} --model forest --person person --out model.json")
 
 
