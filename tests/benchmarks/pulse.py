@@ -1,6 +1,7 @@
-"""Speed, memory and live accuracy of beats and HRV. Times are CPU times, to be compared within one run.
+"""Accuracy, speed and memory of beats and HRV. Times are CPU times, to be compared within one run.
 
-python tests/benchmarks/pulse.py speed --peer PYTHON    # a Python that has neurokit2
+python tests/benchmarks/pulse.py accuracy --peer PYTHON    # a Python that has neurokit2
+python tests/benchmarks/pulse.py speed --peer PYTHON
 python tests/benchmarks/pulse.py day
 python tests/benchmarks/pulse.py live
 """
@@ -22,10 +23,9 @@ VELADOR = Path(sys.executable).with_name("velador")
 RATE_HZ = 125
 
 OURS = """
-from velador.pulse.beats import find_beats
-from velador.pulse.hrv import measure_hrv
+from velador.pulse.hrv import hrv_from_ppg
 def job(wave):
-    return measure_hrv(find_beats(wave, 125)).values()
+    return hrv_from_ppg(wave, 125).values()
 """
 # NeuroKit2's shortest way to corrected beats, the time domain and one spectrum; ppg_process and hrv take far longer.
 PEER = """
@@ -43,6 +43,14 @@ def seconds(wave):
     job(wave)
     return time.process_time() - start
 print(numpy.median([min(seconds(wave), seconds(wave)) for wave in waves]))
+"""
+PEER_BEATS = """
+import sys, numpy, neurokit2 as nk
+def beats(wave):
+    clean = nk.ppg_clean(wave, sampling_rate=125)
+    _, found = nk.ppg_peaks(clean, sampling_rate=125, correct_artifacts=sys.argv[2] == "1")
+    return found["PPG_Peaks"] / 125
+numpy.savez(sys.argv[1] + ".beats", *map(beats, numpy.load(sys.argv[1])))
 """
 PEER_COMMAND = PEER + "import sys, pandas\nprint(job(pandas.read_csv(sys.argv[1])['ppg'].to_numpy()))"
 
@@ -71,6 +79,40 @@ def cost(*words):
     if status:
         sys.exit(f"{words[0]} failed")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def f1_pct(ecg_s, found_s):
+    """Beats within 150 ms of the ECG's at the record's best constant lag, away from the first and last 3 s."""
+    ecg_s = ecg_s[(ecg_s > 3) & (ecg_s < 477)]
+
+    def at(lag_s):
+        shifted_s = found_s - lag_s
+        hits = np.searchsorted(shifted_s, ecg_s + 0.15) > np.searchsorted(shifted_s, ecg_s - 0.15)
+        return 200 * hits.sum() / (len(ecg_s) + np.sum((shifted_s > ecg_s[0] - 0.15) & (shifted_s < ecg_s[-1] + 0.15)))
+
+    return max(map(at, np.arange(0, 1.5, 0.02)))
+
+
+def accuracy(folder, peer):
+    """Everyone's beats go through Velador's HRV, as do the ECG's. HRV errors are medians over the regular rhythms."""
+    from velador.pulse.hrv import hrv_from_beats, hrv_from_ppg
+
+    records = waves()
+    ecgs = [hrv_from_beats(np.loadtxt(RECORDS / f"{name}.beats.csv", skiprows=1)) for name in records]
+    results = {"Velador": [hrv_from_ppg(wave, RATE_HZ) for wave in records.values()]}
+    np.save(folder / "waves.npy", list(records.values()))
+    for name, corrected in (("NeuroKit2, corrected", "1"), ("NeuroKit2, uncorrected", "0")):
+        subprocess.run([peer, "-W", "ignore", "-c", PEER_BEATS, folder / "waves.npy", corrected], check=True)
+        results[name] = [hrv_from_beats(np.unique(s)) for s in np.load(folder / "waves.npy.beats.npz").values()]
+    for name, found in results.items():
+        pairs = list(zip(ecgs, found, strict=True))
+        f1 = np.mean([f1_pct(ecg.beats.times_s, hrv.beats.times_s) for ecg, hrv in pairs])
+        regular = [(ecg.values(), hrv.values()) for ecg, hrv in pairs if not ecg.irregular]
+        errors = {
+            key: round(float(np.median([abs((hrv[key] or np.inf) - ecg[key]) for ecg, hrv in regular])), 2)
+            for key in ("mean_hr_bpm", "rmssd_ms", "fft_lf_nu")
+        }
+        print(f"{name}: F1 {f1:.2f} on {len(pairs)} records; errors on {len(regular)}: {errors}")
 
 
 def speed(folder, peer):
@@ -126,10 +168,13 @@ def live():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["speed", "day", "live"])
+    parser.add_argument("what", choices=["accuracy", "speed", "day", "live"])
     parser.add_argument("--peer", default=sys.executable, metavar="PYTHON")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        {"speed": lambda: speed(Path(scratch), options.peer), "day": lambda: day(Path(scratch)), "live": live}[
-            options.what
-        ]()
+        if options.what == "live":
+            live()
+        elif options.what == "day":
+            day(Path(scratch))
+        else:
+            {"accuracy": accuracy, "speed": speed}[options.what](Path(scratch), options.peer)

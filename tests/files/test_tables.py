@@ -89,6 +89,11 @@ def test_text_columns_and_missing_cells(table_of):
     assert (table.is_numeric("x"), table.is_numeric("colour")) == (True, False)
 
 
+def test_a_first_row_of_words_under_the_header_is_data(table_of):
+    table = table_of("person,score\nP0,about 1\nP1,1.5\nP2,2\nP3,4\n")
+    assert table.text("score") == ["about 1", "1.5", "2", "4"]
+
+
 def test_a_table_of_words_alone_has_a_header(table_of):
     assert table_of("Survey\ncolour,label\nred,yes\nblue,no\nred,no\n").text("label") == ["yes", "no", "no"]
 

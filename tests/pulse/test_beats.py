@@ -11,7 +11,7 @@ from velador.files.recordings import read_recording
 from velador.pulse import beats as detector
 from velador.pulse.beats import NO_PULSE, NOT_A_PULSE_WAVE, find_beats
 from velador.pulse.channels import beats_in
-from velador.pulse.hrv import hrv_from_beats, measure_hrv
+from velador.pulse.hrv import hrv_from_beats, hrv_from_ppg, measure_hrv
 from velador.readings import NO_SIGNAL
 
 TRUTH = beat_times(60, 72)
@@ -90,7 +90,7 @@ def test_an_irregular_rhythm_is_reported_and_not_corrected(lengths_s):
 
 def test_large_true_variability_is_not_smoothed_away():
     truth = beat_times(200, 60, breathing=0.12, scatter=0.04)
-    found, exact = measure_hrv(find_beats(pulse_wave(truth, 200, 100, noise=0.03), 100)), hrv_from_beats(truth)
+    found, exact = hrv_from_ppg(pulse_wave(truth, 200, 100, noise=0.03), 100), hrv_from_beats(truth)
     assert (found.rmssd_ms, found.fft.hf_ms2) == pytest.approx((exact.rmssd_ms, exact.fft.hf_ms2), rel=0.05)
 
 

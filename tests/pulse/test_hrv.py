@@ -59,6 +59,13 @@ def test_ectopic_and_missed_beats_are_left_out_unless_asked_for():
     assert hrv_from_intervals(spoiled, correct=False).rmssd_ms > 4 * corrected.rmssd_ms
 
 
+def test_an_irregular_episode_in_a_long_recording_is_reported():
+    intervals_ms = tones(5000, hf=10)
+    intervals_ms[2000:2200] = np.random.default_rng(0).uniform(350, 900, 200)
+    result = hrv_from_intervals(intervals_ms)
+    assert (result.irregular, result.irregular_pct) == (False, pytest.approx(4, abs=0.6))
+
+
 def test_no_difference_is_taken_across_a_gap_and_a_long_one_costs_no_spectrum():
     intervals_ms = tones(hf=10)
     result = hrv_from_intervals(np.r_[intervals_ms, 3_600_000, intervals_ms + 90], np.arange(1001) != 500)

@@ -40,13 +40,8 @@ def test_one_bad_file_costs_the_others_nothing(velador, table, tmp_path):
 
 def test_windows_first_beats_and_preset(velador, table):
     path = table(ppg=WAVE)
-    [result] = objects(
-        velador(
-            "hrv",
-            path,
-            *["--rate", "100", "--beats", "100", "--window", "60", "--step", "20", "--preset", "paper", "--json"],
-        )
-    )
+    options = ["--rate=100", "--beats=100", "--window=60", "--step=20", "--preset=paper", "--json"]
+    [result] = objects(velador("hrv", path, *options))
     assert (result["beats"], len(result["beats_s"]), result["preset"]) == (100, 143, "paper")
     assert [(window["start_s"], window["end_s"]) for window in result["windows"]] == [(0, 60), (20, 80)]
 

@@ -125,7 +125,7 @@ def find_first_data_line(rows: dict[int, Row]) -> int:
     }
     if not kinds:
         return next(n for n, row in rows.items() if filled_width(row) >= width) + 1
-    categories = {(k, cell) for row in later for k, cell in enumerate(row) if k not in kinds and cell}
+    has_words = len(kinds) < min(width, SAMPLE_COLUMNS)
     data: list[int] = []
     whole_rows, has_names = 0, False
     for n, row in rows.items():
@@ -134,7 +134,9 @@ def find_first_data_line(rows: dict[int, Row]) -> int:
         fits = [kind(row[k]) == wanted for k, wanted in kinds.items() if k < len(row) and kind(row[k]) != "missing"]
         is_wide = filled_width(row) >= width
         # `Subject,12` looks like data until the names follow; but a word after real data is only a stray word.
-        is_names = fits and not any(fits) and is_wide and not (has_names and categories & set(enumerate(row)))
+        is_names = fits and not any(fits) and is_wide
+        if has_names and has_words and n - 1 in rows:  # in a table with words, a row of them under the names is data
+            is_names = is_names and all(map(UNIT_CELL.fullmatch, row))
         if is_names and whole_rows <= (0 if has_names or width == 1 else 2):
             data, whole_rows, has_names = [], 0, True
         elif has_names or data or (fits and 2 * sum(fits) > len(fits)):

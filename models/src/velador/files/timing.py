@@ -111,9 +111,8 @@ def gaps_among_jitter(stamps: Floats, steps: Floats) -> tuple[Indices, Floats]:
         return float(np.median(late[row + 1 - first :]) - np.median(late[: row + 1 - first]))
 
     before = np.flatnonzero(steps > step + jitter)
-    before = before[
-        np.array([jump(row, 0, len(stamps)) > max(jitter, steps[row] / 2) for row in before.tolist()], np.bool_)
-    ]
+    lasts = [jump(row, 0, len(stamps)) > max(jitter, steps[row] / 2) for row in before.tolist()]
+    before = before[np.flatnonzero(lasts)]
     step = (steps.sum() - steps[before].sum()) / max(len(steps) - len(before), 1) or step
     edges = np.r_[0, before + 1, len(stamps)]
     jumps = np.array([jump(row, edges[n], edges[n + 2]) for n, row in enumerate(before.tolist())])

@@ -14,7 +14,7 @@ from velador.pulse.rhythm import judge_rhythm
 from velador.readings import NO_SIGNAL, SETTLING, Reading
 from velador.signals import RATE_DRIFT, Beats, Chunk, Floats
 
-__all__ = ["DISTURBED", "NO_PULSE", "NO_SIGNAL", "PpgMonitor"]
+__all__ = ["DISTURBED", "NO_PULSE", "NO_SIGNAL", "WRONG_RATE", "PpgMonitor"]
 
 DISTURBED = "the pulse is disturbed: keep the sensor still"
 WRONG_RATE = "the sensor's sampling rate does not suit a pulse wave: set it to 25 to 1,000 Hz"
@@ -26,8 +26,13 @@ FIRST_RATE_S, PATIENCE_S = 5, 10
 SILENT_S = 1.5
 STALE_S, STALE_BEATS = 3.0, 2.0
 LONGEST_WINDOW_S = 3600
-OVERLAP_S = 0.05  # a clock that steps back further starts the feed anew
+OVERLAP_S = 0.05
 EPSILON_S = 1e-5  # more than the rounding of a monotonic clock's large values
+
+
+def has_precise(beats: Beats) -> bool:
+    """Noise that follows a pulse can pass for a few more beats, but not for undistorted ones."""
+    return beats.precise is not None and bool(beats.precise.any())
 
 
 def current_rate_bpm(beats: Beats, irregular: bool) -> float | None:
@@ -37,8 +42,8 @@ def current_rate_bpm(beats: Beats, irregular: bool) -> float | None:
     if counted.sum() < FEWEST_INTERVALS:
         return None
     mean_ms = float(beats.intervals_ms[counted].mean())
-    is_fresh = ends_s > now_s - max(STALE_S, STALE_BEATS * mean_ms / 1000)
-    return 60_000 / mean_ms if beats.precise is not None and (counted & is_fresh & beats.precise).any() else None
+    fresh_s = max(STALE_S, STALE_BEATS * mean_ms / 1000) + mean_ms / 1000  # back to that interval's start
+    return 60_000 / mean_ms if has_precise(beats.between(now_s - fresh_s, now_s)) else None
 
 
 class PpgMonitor:
@@ -51,22 +56,13 @@ class PpgMonitor:
             )
         self.preset, self.window_s, self.step_s = find_preset(preset), window_s, step_s
         self._latest: Chunk | None = None
+        self._restart(0.0)
 
     def feed(self, chunk: Chunk) -> list[Reading]:
         if not len(chunk.samples):
             return []
         samples, times_s = chunk.samples[:, 0].astype(np.float64), chunk.times_s
-        gap_s = chunk.start_s - self._latest.end_s if self._latest else math.inf
-        if (
-            not self._latest
-            or not -OVERLAP_S < gap_s < self.window_s
-            or abs(chunk.rate_hz / self._latest.rate_hz - 1) > RATE_DRIFT
-        ):
-            self._restart(chunk.start_s)
-        elif (missing := round(gap_s * chunk.rate_hz)) > 0:
-            self._add(self._latest.end_s + np.arange(missing) * gap_s / missing, np.full(missing, np.nan))
-            while self._due_s < chunk.start_s:  # the node records the gap itself
-                self._second += 1
+        self._bridge_to(chunk)
         self._latest = chunk
         readings = []
         while self._due_s < chunk.end_s + EPSILON_S:
@@ -78,9 +74,20 @@ class PpgMonitor:
         self._add(times_s, samples)
         return readings
 
+    def _bridge_to(self, chunk: Chunk) -> None:
+        """A gap becomes missing samples, with no readings: the node records it. Any other break is a new start."""
+        latest = self._latest
+        gap_s = chunk.start_s - latest.end_s if latest else math.inf
+        if not (latest and -OVERLAP_S < gap_s < self.window_s and abs(chunk.rate_hz / latest.rate_hz - 1) < RATE_DRIFT):
+            self._restart(chunk.start_s)
+        elif (missing := round(gap_s * chunk.rate_hz)) > 0:
+            self._add(latest.end_s + np.arange(missing) * gap_s / missing, np.full(missing, np.nan))
+            self._second = max(self._second, math.ceil(chunk.start_s - self._start_s))
+
     def _restart(self, start_s: float) -> None:
         self._start_s = self._signal_since_s = start_s
-        self._second, self._hrv_due_s = 1, self.step_s
+        self._second: int = 1
+        self._hrv_due_s = self.step_s
         self._times_s, self._samples = np.empty(0), np.empty(0)
         self._pending: list[tuple[Floats, Floats]] = []
         self._intervals: deque[tuple[float, float]] = deque()  # the end and the length in ms of settled ones
@@ -153,6 +160,6 @@ class PpgMonitor:
         beats = self._beats(now_s - self.window_s, now_s, rate_hz)
         hrv = measure_hrv(beats, preset=self.preset)
         # The window may be mostly good although the pulse has since gone: that is old news, not a live value.
-        is_stale = not beats.between(now_s - PATIENCE_S, now_s).usable.any()
+        is_stale = not has_precise(beats.between(now_s - RATE_S, now_s))
         reason = (rate_withheld or NO_PULSE) if is_stale else hrv.withheld
         return Reading(now_s, "hrv", "ppg", {"preset": self.preset.name} if reason else hrv.values(), reason)

@@ -6,17 +6,18 @@ from numpy.typing import ArrayLike
 from velador.errors import InputError
 from velador.pulse import quality
 from velador.pulse.rhythm import LONGEST_MS
+from velador.pulse.running import running_median
 from velador.pulse.upstrokes import REFRACTORY_S, find_upstrokes
 from velador.pulse.wave import prepare
 from velador.readings import NO_SIGNAL
-from velador.signals import Beats, Floats
+from velador.signals import Beats, Flags, Floats
 
 NO_PULSE = "no pulse in the signal"
 NOT_A_PULSE_WAVE = "the signal looks like an ECG, not a pulse wave"
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 15, 100_000
 BLOCK_S, OVERLAP_S, SEAM_S = 600, 20, 0.003
 EDGE_S = 0.2  # an upstroke this near a gap is bent by it
-DISTURBANCE_S = 20
+DISTURBANCE_S, LULL_SIZE = 45, 0.06
 
 
 def find_beats(samples: ArrayLike, rate_hz: float) -> Beats:
@@ -70,7 +71,15 @@ def find_in_block(samples: Floats, rate_hz: float) -> Beats:
     dead_s = np.r_[-1 / wave.rate_hz, np.flatnonzero(wave.dead) / wave.rate_hz, span_s[1]]
     unbroken = np.searchsorted(dead_s, times_s[:-1] - EDGE_S) == np.searchsorted(dead_s, times_s[1:] + EDGE_S)
     usable, precise = (np.r_[good[:-1] & good[1:] & unbroken, False] for good in (verdict.is_clean, verdict.is_precise))
-    # Through a short disturbance the rises are mostly beats still; through a long one they are noise.
-    pulse_s = np.r_[-np.inf, times_s[verdict.in_pulse], np.inf]
-    listed = verdict.in_pulse | (np.diff(pulse_s)[np.searchsorted(pulse_s, times_s) - 1] < DISTURBANCE_S)
+    listed = verdict.in_pulse | in_disturbance(verdict)
     return Beats(times_s[listed], usable[listed][:-1], span_s, precise=precise[listed][:-1])
+
+
+def in_disturbance(verdict: quality.Verdict) -> Flags:
+    """Rises between two stretches of pulse. Under a short movement they are mostly beats; in a lull they are noise."""
+    pulse_s = verdict.times_s[verdict.in_pulse]
+    gaps_s = np.diff(np.r_[-np.inf, pulse_s, np.inf])[np.searchsorted(pulse_s, verdict.times_s)]
+    pulse_size = np.interp(
+        verdict.times_s, pulse_s, running_median(verdict.sizes[verdict.in_pulse], quality.SIZE_BEATS)
+    )
+    return np.asarray((gaps_s < DISTURBANCE_S) & (running_median(verdict.sizes, 5) > LULL_SIZE * pulse_size))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from velador.errors import InputError
 from velador.pulse import spectra
+from velador.pulse.beats import find_beats
 from velador.pulse.presets import KUBIOS, PAPER, POINCARE_KEYS, SPECTRUM_KEYS, TIME_DOMAIN_KEYS, Preset, find_preset
 from velador.pulse.rhythm import Rhythm, judge_rhythm
 from velador.pulse.spectra import Spectrum
@@ -38,6 +39,7 @@ class Hrv:
     distorted_pct: float | None  # and the share that counts for the rate alone, as a pulse was misshapen
     withheld: str | None = None
     irregular: bool | None = None  # if so, nothing is corrected, and the values describe the arrhythmia
+    irregular_pct: float | None = None  # of the usable intervals, the share in irregular episodes
     mean_rr_ms: float | None = None
     mean_hr_bpm: float | None = None
     sdnn_ms: float | None = None
@@ -63,11 +65,19 @@ class Hrv:
             "preset": self.preset.name,
             "window_s": self.beats.span_s[1] - self.beats.span_s[0],
             "beats": len(self.beats.times_s),
-            **{key: getattr(self, key) for key in ("usable_pct", "corrected_pct", "distorted_pct", "irregular")},
+            **{
+                key: getattr(self, key)
+                for key in ("usable_pct", "corrected_pct", "distorted_pct", "irregular", "irregular_pct")
+            },
             **{key: getattr(self, key) for key in TIME_DOMAIN_KEYS + POINCARE_KEYS},
             **spectral,
             "paper_lf_nu": self.paper_lf_nu,
         }
+
+
+def hrv_from_ppg(samples: ArrayLike, rate_hz: float, *, preset: Preset | str = KUBIOS, correct: bool = True) -> Hrv:
+    """A pulse wave of either polarity, in any unit, with NaN where a sample is missing."""
+    return measure_hrv(find_beats(samples, rate_hz), preset=preset, correct=correct)
 
 
 def hrv_from_intervals(
@@ -111,6 +121,7 @@ def measure_hrv(beats: Beats, *, preset: Preset | str = KUBIOS, correct: bool = 
     intervals_ms, joined = all_ms[rhythm.precise], np.diff(np.flatnonzero(rhythm.precise)) == 1
     mean_ms, kept_s = float(all_ms[rhythm.kept].mean()), float(intervals_ms.sum()) / 1000
     result = replace(result, irregular=rhythm.irregular, mean_rr_ms=mean_ms, mean_hr_bpm=60_000 / mean_ms)
+    result = replace(result, irregular_pct=share_pct(rhythm.episodes, rhythm.usable))
     if joined.sum() < FEWEST_PAIRS or kept_s < VARIABILITY_S:
         return result
 

@@ -30,6 +30,7 @@ class Verdict:
     """For each beat; each flag implies the one before it."""
 
     times_s: Floats  # refined
+    sizes: Floats  # of the upstroke
     in_pulse: Flags  # it lies in a stretch that holds a pulse
     is_clean: Flags  # it is shaped like its neighbours, so it is a beat
     is_precise: Flags  # as much so as most are, so its time is good to a few milliseconds
@@ -38,7 +39,7 @@ class Verdict:
 def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
     in_pulse = np.zeros(len(beats_s), bool)
     if len(beats_s) < FEWEST_BEATS:
-        return Verdict(beats_s, in_pulse, in_pulse, in_pulse)
+        return Verdict(beats_s, np.zeros(len(beats_s)), in_pulse, in_pulse, in_pulse)
     usual_s = running_median(np.gradient(beats_s), NEIGHBOURS)
     slopes = around(wave.slope, wave.rate_hz, beats_s, usual_s[:, None] * PHASES)
     shapes, sizes = unit_rows(slopes), slopes[:, UPSTROKE].std(axis=1)
@@ -56,7 +57,7 @@ def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
     beats_s = beats_s.copy()
     if is_clean.sum() >= FEWEST_BEATS:
         beats_s[is_clean] = aligned(wave, beats_s[is_clean], float(np.median(usual_s[is_clean])))
-    return Verdict(beats_s, in_pulse, is_clean, is_precise)
+    return Verdict(beats_s, sizes, in_pulse, is_clean, is_precise)
 
 
 def aligned(wave: Wave, beats_s: Floats, usual_s: float) -> Floats:

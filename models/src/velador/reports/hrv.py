@@ -70,12 +70,14 @@ def findings(hrv: Hrv) -> list[str]:
     if hrv.distorted_pct:
         quality += f", and {hrv.distorted_pct:.1f}% count for the rate alone, as a pulse was distorted"
     rhythm = "The rhythm is irregular, so nothing was corrected: the values below describe that irregularity."
-    return [f"{found} {quality}.", *([rhythm] if hrv.irregular else [])]
+    if not hrv.irregular:
+        rhythm = f"Irregular episodes hold {hrv.irregular_pct:.1f}% of the beats. Sliding windows show when they came."
+    return [f"{found} {quality}.", *([rhythm] if hrv.irregular_pct else [])]
 
 
 def parameter_sections(hrv: Hrv) -> list[Section]:
     values = hrv.values()
-    table: list[list[object]] = [["Parameter", "Value"], *([label, values[key]] for key, label in LABELS.items())]
+    table = [("Parameter", "Value"), *((label, values[key]) for key, label in LABELS.items())]
     sections = [Section("Time domain and Poincaré plot", figure=poincare(hrv) if hrv.sd1_ms else None, table=table)]
     if not (hrv.fft and hrv.ar):
         return [*sections, Section("Spectra", ["Not given: they need 90 s of mostly usable intervals that vary."])]
@@ -152,7 +154,7 @@ def tachogram(hrv: Hrv) -> Figure:
     }
     for label, (chosen, marker, colour) in left_out.items():
         if chosen.any():
-            axes.plot(times_s[chosen], intervals_ms[chosen], marker, color=colour, markersize=4, label=label)
+            axes.plot(times_s[chosen], intervals_ms[chosen], marker, color=colour, markersize=4, label=label, zorder=1)
             axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     axes.set(xlim=hrv.beats.span_s, xlabel="Time (s)", ylabel="RR (ms)")
     return figure

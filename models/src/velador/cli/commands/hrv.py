@@ -105,6 +105,8 @@ def summary(values: Mapping[str, Any], notes: tuple[str, ...], windows: Sequence
         lines.append(f"Withheld    {values['withheld']}")
     else:
         rhythm = "irregular, so nothing was corrected" if values["irregular"] else "regular"
+        if values["irregular_pct"] and not values["irregular"]:
+            rhythm = f"regular but for episodes, which hold {shown['irregular_pct']}% of the beats"
         lines += [
             "Heart rate  {mean_hr_bpm} bpm (RR {mean_rr_ms} ms), ".format_map(shown) + rhythm,
             "Time        SDNN {sdnn_ms} ms, RMSSD {rmssd_ms} ms, pNN50 {pnn50_pct}%".format_map(shown),
