@@ -155,7 +155,7 @@ class Forest(Classifier, frozen=True, tag="forest"):
     trees: list[Tree]
 
     def scores(self, x: Floats, classes: int) -> Floats:
-        rows = self.scaling.apply(x).astype(np.float32).tolist()  # scikit-learn's trees split float32 values
+        rows = self.scaling.apply(x).clip(-1e38, 1e38).astype(np.float32).tolist()  # scikit-learn splits float32
         votes = np.array([tree.votes(rows) for tree in self.trees])
         shares: Floats = (votes[..., None] == np.arange(classes)).mean(axis=0)
         return shares

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from velador.cli.output import describe, json_option, print_json, rate_option
+from velador.cli.overwriting import check_replaceable
 from velador.errors import InputError
 from velador.learn.feature_sets import ERP, FEATURE_SETS, STEP_TEST
 from velador.pulse.presets import KUBIOS, PRESETS
@@ -49,7 +50,7 @@ def features(labels: Path, name: str, readings: Path | None, out: Path, as_json:
     from velador.learn.feature_rows import one_row_a_person, with_columns_in_order
     from velador.learn.labels import TEXT_COLUMNS, spans_of
 
-    check_output(out, [labels, readings])
+    check_replaceable(out, b",meta.recording,", [labels])
     chosen = options_of(name, readings is None, options)
     spans = spans_of(read_table(labels, TEXT_COLUMNS), readings is None, zone_of(options["timezone"]), options["event"])
     found = from_export(readings, spans, chosen) if readings else from_recordings(labels, spans, chosen)
@@ -69,17 +70,6 @@ def features(labels: Path, name: str, readings: Path | None, out: Path, as_json:
     else:
         click.echo(f"Wrote {out}. Rows: {len(rows)}. People: {people}.")
         click.echo(f"Next: velador train {out} --model forest --person person --out model.json")
-
-
-def check_output(out: Path, inputs: Sequence[Path | None]) -> None:
-    if not out.resolve().parent.is_dir() or out.resolve() in [path.resolve() for path in inputs if path]:
-        raise InputError(f"{out}: its folder does not exist, or it is one of the inputs. Name another.")
-    if out.is_file() and out.stat().st_size:
-        with out.open("rb") as existing:
-            if b",meta.recording," not in existing.readline(1 << 20):
-                raise InputError(
-                    f"{out}: this file exists and is not a table of features, so it was kept. Name another."
-                )
 
 
 def options_of(name: str, in_files: bool, options: dict[str, Any]) -> "Options":

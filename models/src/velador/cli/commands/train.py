@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from velador.cli.output import json_option, print_json, report_option
+from velador.cli.overwriting import check_replaceable
 from velador.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def train(table: Path, out: Path, report: Path | None, as_json: bool, **options:
     """
     from velador.learn import model_file
 
-    check_outputs(out, report, inputs=[table, options["test"]])
+    check_replaceable(out, model_file.FORMAT.encode(), [report])
     trained = run(table, options)
     out.write_bytes(model_file.encode(trained.model))
     if report:
@@ -84,21 +85,6 @@ def train(table: Path, out: Path, report: Path | None, as_json: bool, **options:
         print_json({"file": str(table), "withheld": None, "out": str(out), **card_keys(trained)})
     else:
         click.echo(summary(trained, out))
-
-
-def check_outputs(out: Path, report: Path | None, inputs: list[Path | None]) -> None:
-    """Before the wait, not after it."""
-    from velador.learn.model_file import FORMAT
-
-    taken = [path.resolve() for path in inputs if path]
-    for path in filter(None, (out, report)):
-        if path.resolve() in taken or not path.resolve().parent.is_dir():
-            raise InputError(f"{path}: its folder does not exist, or this run already uses that file. Name another.")
-        taken.append(path.resolve())
-    if out.is_file() and out.stat().st_size:
-        with out.open("rb") as existing:
-            if FORMAT.encode() not in existing.read(100):
-                raise InputError(f"{out}: this file exists and is not a model, so it was kept. Name another.")
 
 
 def run(path: Path, options: dict[str, Any]) -> "Trained":
