@@ -81,6 +81,11 @@ def test_a_single_list_is_one_column(table_of, content, values):
     assert column.values.tolist() == values
 
 
+def test_a_comma_that_could_be_either(table_of):
+    assert table_of("a;b\n1,234;1\n2,500;2\n").numbers("a").tolist() == [1.234, 2.5]
+    assert len(table_of("Export\n" + "".join(f"{8 * n},512\n" for n in range(20))).columns) == 2
+
+
 def test_text_columns_and_missing_cells(table_of):
     table = table_of('id,colour,x\n007,"red, dark",1\n7,?,\n8,blue,#DIV/0!\n', text=["ID"])
     assert table.text("id") == ["007", "7", "8"]

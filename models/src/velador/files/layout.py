@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from velador.files.cells import MISSING, as_number, from_text
 from velador.files.dates import is_date
@@ -74,7 +74,7 @@ def find_layout(lines: list[str]) -> Layout | None:
     titles = tuple(line.strip() for n, line in sample.items() if n < first_line)
     width = max(len(header), width) if header else max(map(filled_width, body), default=1)
     starts_with_value = holds_values(Counter(kind(row[0]) for row in body))
-    return Layout(separator, find_decimal(body), width, header, first_line, titles, starts_with_value)
+    return Layout(separator, find_decimal(body, separator), width, header, first_line, titles, starts_with_value)
 
 
 def commonest(counts: Iterable[int]) -> int:
@@ -88,11 +88,8 @@ def find_separator(lines: list[str]) -> str:
     body = lines[len(lines) // 2 :][-30:]
     split = {mark: [split_line(line, mark) for line in body] for mark in ("\t", ";", "|", ",", SPACES)}
     marks = [mark for mark, rows in split.items() if commonest(map(len, rows)) > 1]
-    if (
-        SPACES in marks
-        and all(is_value(cell) and cell[-1] != "," for row in split[SPACES] for cell in row)
-        and marks[0] == ","
-    ):
+    spaced_values = all(is_value(cell) and cell[-1] != "," for row in split[SPACES] for cell in row)
+    if SPACES in marks and spaced_values and marks[0] in (",", SPACES):
         return SPACES
     if holds_one_column(lines, body):
         return "\t"
@@ -104,14 +101,15 @@ def holds_one_column(lines: list[str], body: list[str]) -> bool:
     if not all(as_number(line.strip(), ",") is not None for line in body):
         return all(as_number(line.strip()) is not None for line in body) and "," not in lines[0]
     words = [line for line in lines if not is_value(line.strip()) and line.strip().lower() not in MISSING]
-    if words:
-        return "," not in words[-1]
-    pairs = [line.strip().partition(",") for line in lines]
-    return (
-        any(not comma or (len(fraction) > 1 and fraction.startswith("0")) for _, comma, fraction in pairs[:-1])
-        or all(whole in ("0", "1") for whole, _, _ in pairs)
-        or all(len(fraction) == 1 for _, _, fraction in pairs)
-    )
+    if words and "," in words[-1]:
+        return False
+    pairs = [line.strip().partition(",") for line in lines if line not in words]
+    if any(not comma or (len(fraction) > 1 and fraction.startswith("0")) for _, comma, fraction in pairs[:-1]):
+        return True
+    wholes = [float(whole) for whole, _, _ in pairs if whole.isdecimal()]
+    if len(wholes) > 8 and all(earlier < later for earlier, later in pairwise(wholes)):  # a clock or a counter
+        return False
+    return bool(words) or max(wholes, default=0) <= 1 or all(len(fraction) == 1 for _, _, fraction in pairs)
 
 
 def find_first_data_line(rows: dict[int, Row]) -> int:
@@ -165,10 +163,12 @@ def find_header(above: list[Row], filled: int, cells: int) -> Row:
     return header
 
 
-def find_decimal(body: list[Row]) -> str:
-    """The mark that more numbers need. `1,234` and `1.234` fit both, and alone are read the English way."""
+def find_decimal(body: list[Row], separator: str) -> str:
+    """The mark that more numbers need. `1,234` and `1.234` fit both: then, with semicolons, the one that is used."""
     cells = [cell for row in body for cell in row if "," in cell or "." in cell]
     point, comma = ([as_number(cell, mark) is not None for cell in cells] for mark in ".,")
     needs_comma = sum(c and not p for p, c in zip(point, comma, strict=True))
     needs_point = sum(p and not c for p, c in zip(point, comma, strict=True))
+    if needs_comma == needs_point and separator == ";":
+        return "," if cells and not any("." in cell for cell in cells) else "."
     return "," if needs_comma > needs_point else "."

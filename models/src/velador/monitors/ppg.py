@@ -49,6 +49,8 @@ def current_rate_bpm(beats: Beats, irregular: bool) -> float | None:
 class PpgMonitor:
     """Readings fall on whole seconds from the first sample, and rest only on the samples before them."""
 
+    _second: int  # of the next reading, from the first sample
+
     def __init__(self, preset: Preset | str = KUBIOS, window_s: float = 300, step_s: float = 30) -> None:
         if not (10 <= window_s <= LONGEST_WINDOW_S and 1 <= step_s <= LONGEST_WINDOW_S):
             raise InputError(
@@ -86,8 +88,7 @@ class PpgMonitor:
 
     def _restart(self, start_s: float) -> None:
         self._start_s = self._signal_since_s = start_s
-        self._second: int = 1
-        self._hrv_due_s = self.step_s
+        self._second, self._hrv_due_s = 1, self.step_s
         self._times_s, self._samples = np.empty(0), np.empty(0)
         self._pending: list[tuple[Floats, Floats]] = []
         self._intervals: deque[tuple[float, float]] = deque()  # the end and the length in ms of settled ones
