@@ -25,7 +25,7 @@ NO_DETAIL = "the face shows too little detail: check the light and the focus"
 
 # Mesh points of the eyes and the mouth, and where FER2013's crops have them.
 LANDMARKS = np.array([[33, 133], [362, 263], [61, 291]])
-LANDMARK_PLACES = np.array([0.32 + 0.38j, 0.68 + 0.38j, 0.5 + 0.75j]) - (0.5 + 0.5j)
+LANDMARK_PLACES = np.array([0.32 + 0.39j, 0.68 + 0.39j, 0.5 + 0.76j]) - (0.5 + 0.5j)
 
 LEAST_CROP_PX = 28
 MOST_YAW_DEG = 50
@@ -91,8 +91,8 @@ def load_card() -> Card:
 
 
 class ExpressionModel:
-    def __init__(self, path: str | None = None) -> None:
-        self._network = Network(path or packaged("expression.tflite"))
+    def __init__(self) -> None:
+        self._network = Network(packaged("expression.tflite"))
 
     def probabilities(self, pixels: Image) -> Floats:
         """In the order of CLASSES."""
@@ -129,4 +129,4 @@ class PictureReader:
 
     def _faces(self, picture: Image) -> list[Face]:
         whole = whole_view(picture)
-        return self._finder.find_at_any_roll(picture, [whole]) or self._finder.find_at_any_roll(picture, tiles(picture))
+        return self._finder.find(picture, [whole]) or self._finder.find(picture, tiles(picture))

@@ -1,7 +1,8 @@
-"""Finding faces at any roll, with MediaPipe's face detector and its 468-point mesh."""
+"""Finding faces at any roll, with MediaPipe's face detectors and its 468-point mesh."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import ceil
 
@@ -17,15 +18,17 @@ MANY_FACES = "more than one face in view"
 TOO_SMALL = "the face is too small: move the camera closer"
 TOO_DARK = "too dark: put more light on the face"
 
-INPUT_PX, ANCHORS = 192, 48
+MESH_PX = 192
 TURNS = (1, 1j, -1j, -1)
 TILE_PX = 640  # the detector finds a 40 px face in a view of this size, but not in a larger one
 TILE_OVERLAP_PX = 80
 MESH_MARGIN = 1.5
+MOST_REFITS, SETTLED = 4, 0.05
 LEAST_BOX_LOGIT = -0.5
 MOST_BOXES = 4
-# The mesh's presence logit is 5 or less where its points are wrong, as they are on a face that is upside down.
-LEAST_PRESENCE = 10
+# The mesh's presence logit. A wrong fit, such as one upside down, can reach 7 or so: below SURE_PRESENCE a fit is
+# believed only as the best of every roll, or where a face is already known to be.
+LEAST_PRESENCE, SURE_PRESENCE = 3, 10
 EYE_CORNERS = 33, 263
 CHEEK_EDGES = 234, 454
 
@@ -36,6 +39,10 @@ class Face:
     pose: Pose
     yaw_deg: float
     presence: float
+
+    @property
+    def is_sure(self) -> bool:
+        return self.presence >= SURE_PRESENCE
 
 
 def whole_view(frame: Image) -> Pose:
@@ -75,51 +82,75 @@ def overlaps(pose: Pose, others: Iterable[Pose]) -> bool:
     return any(abs(pose.centre - other.centre) < max(pose.size_px, other.size_px) / 2 for other in others)
 
 
-class FaceFinder:
-    def __init__(self) -> None:
-        cv2.setNumThreads(1)  # on images this small, more threads cost more CPU than they save
-        self._detector = Network(packaged("mediapipe/face_detection_full_range_sparse.tflite"))
-        self._mesher = Network(packaged("mediapipe/face_landmark.tflite"))
-        self._anchors = grid(ANCHORS).ravel()
+class Detector:
+    def __init__(self, name: str, anchors: Points) -> None:
+        self._network, self._anchors = Network(packaged(f"mediapipe/{name}.tflite")), anchors
+        self._px = int(self._network.input["shape"][1])
 
-    def find(self, frame: Image, views: Iterable[Pose], known: Sequence[Pose] = ()) -> list[Face]:
-        """The faces that are roughly upright in any of the views, other than those already known."""
-        faces: list[Face] = []
-        for view in views:
-            for box in self._boxes(frame, view):
-                if not overlaps(box, [*known, *(face.pose for face in faces)]) and (face := self.settle(frame, box)):
-                    faces.append(face)
-        return faces
-
-    def find_at_any_roll(self, frame: Image, views: Iterable[Pose]) -> list[Face]:
-        return self.find(frame, (view.scaled(turn) for view in views for turn in TURNS))
-
-    def settle(self, frame: Image, guess: Pose) -> Face | None:
-        """The face near a rough guess. A second fit, from the first one's pose, is what tells right from wrong."""
-        first = self._fit(frame, guess)
-        return self.mesh(frame, first.pose) if first.presence > 0 else None
-
-    def mesh(self, frame: Image, pose: Pose) -> Face | None:
-        face = self._fit(frame, pose)
-        return face if face.presence >= LEAST_PRESENCE else None
-
-    def _fit(self, frame: Image, pose: Pose) -> Face:
-        view = pose.scaled(MESH_MARGIN)
-        mesh, presence = self._mesher(network_pixels(cut(frame, view, INPUT_PX)))
-        x, y, depth = mesh.reshape(-1, 3).T.astype(np.float64) / INPUT_PX - 0.5
-        points = view.centre + view.side * (x + 1j * y)
-        left, right = CHEEK_EDGES
-        yaw_deg = float(np.degrees(np.arctan2(depth[right] - depth[left], x[right] - x[left])))
-        return Face(points, around(points), yaw_deg, presence.item())
-
-    def _boxes(self, frame: Image, view: Pose) -> list[Pose]:
-        offsets, logits = self._detector(2 * network_pixels(cut(frame, view, INPUT_PX, cv2.BORDER_CONSTANT)) - 1)
+    def boxes(self, frame: Image, view: Pose) -> list[Pose]:
+        """Of the faces that are roughly upright in this view, the likeliest first."""
+        offsets, logits = self._network(2 * network_pixels(cut(frame, view, self._px, cv2.BORDER_CONSTANT)) - 1)
         likely = np.flatnonzero(logits > LEAST_BOX_LOGIT)
         boxes: list[Pose] = []
         for anchor in likely[np.argsort(-logits[likely, 0])]:
-            centre, size, left_eye, right_eye = offsets[anchor, :8].view(np.complex64) / INPUT_PX
+            centre, size, left_eye, right_eye = offsets[anchor, :8].view(np.complex64) / self._px
             side = max(size.real, size.imag) * np.exp(1j * np.angle(right_eye - left_eye))
             box = Pose(complex(view.centre + view.side * (self._anchors[anchor] + centre)), complex(view.side * side))
             if not overlaps(box, boxes):
                 boxes.append(box)
         return boxes[:MOST_BOXES]
+
+
+class FaceFinder:
+    def __init__(self) -> None:
+        cv2.setNumThreads(1)  # on images this small, more threads cost more CPU than they save
+        self._far = Detector("face_detection_full_range_sparse", grid(48).ravel())
+        self._mesher = Network(packaged("mediapipe/face_landmark.tflite"))
+
+    @cached_property
+    def _near(self) -> Detector:
+        return Detector("face_detection_short_range", np.r_[grid(16).repeat(2), grid(8).repeat(6)])
+
+    def find(self, frame: Image, views: Iterable[Pose]) -> list[Face]:
+        """Every sure face at any roll; or failing that, the one best fit."""
+        turned = [view.scaled(turn) for view in views for turn in TURNS]
+        faces = self._fits(frame, self._far, turned, [])
+        if not any(face.is_sure for face in faces):
+            faces += self._fits(frame, self._near, turned, [])
+        return [face for face in faces if face.is_sure] or sorted(faces, key=lambda face: -face.presence)[:1]
+
+    def find_other(self, frame: Image, views: Iterable[Pose], known: Pose) -> Face | None:
+        """A second face that is roughly upright in one of these views."""
+        return next((face for face in self._fits(frame, self._far, views, [known]) if face.is_sure), None)
+
+    def settle(self, frame: Image, guess: Pose) -> Face | None:
+        """The face near a rough guess. A mesh is right only when fitted from about its own pose."""
+        face = self._fit(frame, guess)
+        for _ in range(MOST_REFITS):
+            if face.presence <= 0:
+                break
+            before, face = face.pose, self._fit(frame, face.pose)
+            if before.distance(face.pose) < SETTLED:
+                break
+        return face if face.presence >= LEAST_PRESENCE else None
+
+    def mesh(self, frame: Image, pose: Pose) -> Face | None:
+        face = self._fit(frame, pose)
+        return face if face.presence >= LEAST_PRESENCE else None
+
+    def _fits(self, frame: Image, detector: Detector, views: Iterable[Pose], known: Sequence[Pose]) -> list[Face]:
+        faces, taken = [], list(known)
+        for box in (box for view in views for box in detector.boxes(frame, view)):
+            if not overlaps(box, taken) and (face := self.settle(frame, box)) and not overlaps(face.pose, taken):
+                faces.append(face)
+                taken += [face.pose] if face.is_sure else []
+        return faces
+
+    def _fit(self, frame: Image, pose: Pose) -> Face:
+        view = pose.scaled(MESH_MARGIN)
+        mesh, presence = self._mesher(network_pixels(cut(frame, view, MESH_PX)))
+        x, y, depth = mesh.reshape(-1, 3).T.astype(np.float64) / MESH_PX - 0.5
+        points = view.centre + view.side * (x + 1j * y)
+        left, right = CHEEK_EDGES
+        yaw_deg = float(np.degrees(np.arctan2(depth[right] - depth[left], x[right] - x[left])))
+        return Face(points, around(points), yaw_deg, presence.item())

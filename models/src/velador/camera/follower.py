@@ -1,4 +1,4 @@
-"""Frames in, sightings out: detect rarely, check the mesh twice a second, and track in between."""
+"""Frames in, sightings out: detect rarely, check the mesh once a second, and track in between."""
 
 from itertools import count
 
@@ -22,10 +22,10 @@ from velador.camera.regions import SKIN_OUTLINES, Regions
 from velador.camera.sighting import Sighting
 from velador.camera.tracker import Tracker
 
-MESH_EVERY_S = 0.5
-SEARCH_EVERY_S = 1.0
+MESH_EVERY_S = 1.0
+SEARCH_EVERY_S, OTHERS_EVERY_S = 1.0, 1.5  # with no face, and for a second one
 RETRY_EVERY_S = 0.1
-REMEMBER_S = 2.0  # how long a hidden face is waited for in its place
+REMEMBER_S = 2.5  # how long a track lasts with no mesh to confirm that it is a face
 MOST_SLIP = 0.06  # of the face's size, between the tracker and the mesh
 MOST_TRAVEL = 0.15  # past this the face would reach into its own surroundings
 FRESH_LIKENESS = 0.95
@@ -38,7 +38,7 @@ class Track:
     """One face, from when it is found until it is lost."""
 
     def __init__(self, t_s: float, frame: Image, face: Face) -> None:
-        self.seen_s = self.meshed_s = t_s
+        self.seen_s = self.meshed_s = self.confirmed_s = t_s
         self.tracker, self.regions = Tracker(frame, face.pose), Regions(frame, face)
         self.position = 0j
         self.gain = np.ones_like(self.regions.colours(frame, face.pose))
@@ -73,10 +73,11 @@ class FaceFollower:
         if frame.shape != self._shape or t_s < self._searched_s:
             self._shape, self._track, self._other, self._searched_s = frame.shape, None, None, -np.inf
         face = self._follow(self._track, t_s, frame) if self._track else None
-        if t_s - self._searched_s >= SEARCH_EVERY_S:
+        own = self._track.tracker.pose if self._track and self._track.seen_s == t_s else None
+        if t_s - self._searched_s >= (OTHERS_EVERY_S if own else SEARCH_EVERY_S):
             self._searched_s = t_s
-            if self._track and self._track.seen_s == t_s:
-                self._look_for_another(frame, self._track.tracker.pose)
+            if own:
+                self._look_for_another(frame, own)
             else:
                 face = self._search(t_s, frame)
         if not self._track or self._track.seen_s != t_s:
@@ -95,17 +96,19 @@ class FaceFollower:
             pose = face.pose
         if face and (not followed or track.is_stale(face)):
             track.lay_out_again(frame, face, pose)
-        if followed or face:
+        if face:
+            track.confirmed_s = t_s
+        if (followed and t_s - track.confirmed_s <= REMEMBER_S) or face:
             track.seen_s = t_s
             track.position += (pose.centre - before.centre) / pose.size_px
-        elif t_s - track.seen_s > REMEMBER_S:
+        elif t_s - track.confirmed_s > REMEMBER_S:
             self._track = None
         return face
 
     def _search(self, t_s: float, frame: Image) -> Face | None:
-        faces = self._finder.find_at_any_roll(frame, [whole_view(frame)])
+        faces = self._finder.find(frame, [whole_view(frame)])
         if not faces and (parts := tiles(frame)):
-            faces = self._finder.find_at_any_roll(frame, [parts[next(self._searches) % len(parts)]])
+            faces = self._finder.find(frame, [parts[next(self._searches) % len(parts)]])
         self._dark = not faces and frame[::8, ::8].mean() < LEAST_SKIN_LEVEL
         if not faces:
             return None
@@ -119,7 +122,7 @@ class FaceFollower:
         if not other or overlaps(other.pose, [own]):
             views = [whole_view(frame).scaled(turn) for turn in TURNS]
             views = views if self._other else [views[next(self._searches) % len(views)]]
-            other = next(iter(self._finder.find(frame, views, [own])), None)
+            other = self._finder.find_other(frame, views, own)
         self._other = other.pose if other else None
 
     def _measure(self, track: Track, t_s: float, frame: Image, face: Face | None) -> Sighting:

@@ -31,6 +31,7 @@ class Tracker:
     def __init__(self, frame: Image, pose: Pose) -> None:
         self.pose = pose
         self.likeness = 1.0
+        self._drift = 0j  # over the last frame; a head that is moving tends to go on
         template = features(cut(frame, pose, PATCH_PX)).astype(np.float64)
         down, across = (slope.ravel() * TEMPLATE_PX for slope in np.gradient(template))
         x, y, look = PLACES.real, PLACES.imag, template.ravel()
@@ -42,7 +43,7 @@ class Tracker:
 
     def follow(self, frame: Image) -> bool:
         """Move the pose onto the face in this frame. If it no longer looks as it did, stay put and return False."""
-        pose = self.pose
+        pose, self._drift = Pose(self.pose.centre + self._drift, self.pose.side), 0j
         for _ in range(MOST_STEPS):
             seen = features(cut(frame, pose, PATCH_PX)).ravel()
             fit = self._solve @ seen
@@ -63,5 +64,5 @@ class Tracker:
         self.likeness = float(1 - unexplained @ unexplained / (contrast @ contrast + 1e-9))
         if self.likeness < LEAST_LIKENESS:
             return False
-        self.pose = pose
+        self.pose, self._drift = pose, pose.centre - self.pose.centre
         return True

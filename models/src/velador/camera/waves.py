@@ -63,14 +63,14 @@ class Changes:
         return [self, replace(self, skin=self.skin - explained)]
 
 
-def changes(traces: Traces, rate_hz: float, high_hz: float) -> Changes:
+def changes(traces: Traces, rate_hz: float, high_hz: float, low_hz: float = LOW_HZ) -> Changes:
     levels = traces.background.mean(0)
     lit = (levels.min(1, initial=np.inf) > USABLE_LEVELS[0]) & (levels.max(1, initial=0) < USABLE_LEVELS[1])
     colours = np.concatenate([traces.skin, traces.background[:, lit]], axis=1).reshape(len(traces.t_s), -1)
     columns = np.c_[traces.position.real, traces.position.imag, np.log(np.maximum(colours, 1e-3))]
     even = traces.evenly(columns, rate_hz)
     hz, spectrum = mirrored_spectrum(even, rate_hz)
-    band = hz**8 / (hz**8 + LOW_HZ**8) / (1 + (hz / high_hz) ** 8)
+    band = hz**8 / (hz**8 + low_hz**8) / (1 + (hz / high_hz) ** 8)
     tilt = np.sqrt(np.minimum(hz, 1.5) / 1.5)  # movement is mostly slow, and would otherwise look like a slow pulse
     blur = np.sinc(np.minimum(hz * traces.frame_s, 0.5)) ** 2  # what lines between sparse frames take from a fast one
     rows = filtered(spectrum, band * tilt / blur, len(even)).T

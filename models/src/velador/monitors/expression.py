@@ -10,7 +10,7 @@ from velador.readings import SETTLING, Reading, Value
 from velador.signals import Floats
 
 REPORT_EVERY_S = 2.0
-SMOOTH_S = 3.0
+SMOOTH_S = 3.5
 LEAST_CROPS = 2
 WINDOW_S = 180.0
 LEAST_WINDOW_S = 30.0

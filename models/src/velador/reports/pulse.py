@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from numpy.lib.stride_tricks import sliding_window_view
 
 from velador.camera.expression import load_card
-from velador.camera.rate import RATE_HZ, SEARCH_HZ, Spectra
+from velador.camera.rhythm import RATE_HZ
+from velador.camera.spectra import SEARCH_HZ, Spectra
 from velador.monitors.camera_clip import ClipPulse
 from velador.monitors.camera_pulse import RATE_WINDOW_S
 from velador.reports.expression import card_section, shade_withheld, timeline_section
