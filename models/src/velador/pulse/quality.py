@@ -10,7 +10,8 @@ from velador.signals import Flags, Floats
 
 NEIGHBOURS = 9
 PHASES = np.arange(32) / 32 - 0.35  # one usual interval around the upstroke
-UPSTROKE = abs(PHASES - 0.05) < 0.28
+UPSTROKE = PHASES[abs(PHASES - 0.05) < 0.28]
+SLOWEST_UPSTROKE_S = 0.8  # past this interval, a slower heart waits longer but rises no more slowly
 FEWEST_BEATS = 4
 LOOSELY_ALIKE, NEAR_BEATS = 0.75, 7
 MOST_DISTORTION = 0.2
@@ -41,8 +42,7 @@ def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
     if len(beats_s) < FEWEST_BEATS:
         return Verdict(beats_s, np.zeros(len(beats_s)), in_pulse, in_pulse, in_pulse)
     usual_s = running_median(np.gradient(beats_s), NEIGHBOURS)
-    slopes = around(wave.slope, wave.rate_hz, beats_s, usual_s[:, None] * PHASES)
-    shapes, sizes = unit_rows(slopes), slopes[:, UPSTROKE].std(axis=1)
+    shapes = unit_rows(around(wave.slope, wave.rate_hz, beats_s, usual_s[:, None] * PHASES))
     neighbours = running_sum(shapes, NEIGHBOURS) - shapes
     likeness = running_median(correlation(shapes, neighbours), NEIGHBOURS)
     lopsided, convincing = judge_shapes(beats_s, shapes, neighbours, likeness)
@@ -50,7 +50,9 @@ def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
     for start, stop in zip(*runs((likeness > LOOSELY_ALIKE) & lopsided & is_near), strict=True):
         in_pulse[start:stop] = convincing[start:stop].sum() >= FEWEST_BEATS
     # Only the upstroke counts here: an early beat cuts short the tail of the one before it, and both are real.
-    distortion = 1 - correlation(shapes[:, UPSTROKE], neighbours[:, UPSTROKE])
+    rises = around(wave.slope, wave.rate_hz, beats_s, np.minimum(usual_s, SLOWEST_UPSTROKE_S)[:, None] * UPSTROKE)
+    sizes, rises = rises.std(axis=1), unit_rows(rises)
+    distortion = 1 - correlation(rises, running_sum(rises, NEIGHBOURS) - rises)
     is_clean = in_pulse & (distortion < MOST_DISTORTION) & (sizes > LEAST_SIZE * running_median(sizes, SIZE_BEATS))
     usual = np.median(distortion[is_clean]) if is_clean.any() else 0
     is_precise = is_clean & (distortion < np.clip(TIMES_USUAL * usual, *PRECISE_DISTORTION))
