@@ -43,9 +43,13 @@ def test_a_trace_reads_alike_however_it_is_saved(velador, tmp_path):
         table(tmp_path / "unix.csv.gz", f"T_S,{NAMES.upper()}", T_S + 1.7e9, COLOURS, delimiter=";"),
         table(tmp_path / "frames.txt", f"frame,{NAMES}", 20 * T_S + 1, COLOURS, delimiter="\t"),
         table(tmp_path / "holes.csv", f"t_s,{NAMES}", T_S, np.where(T_S[:, None] % 3, COLOURS, np.nan)),
+        table(
+            tmp_path / "spare.csv", f"t_s,{NAMES},nose_r,nose_g,nose_b", T_S, COLOURS, COLOURS[:, :3] * [1, 1, np.nan]
+        ),
+        table(tmp_path / "units.csv", f"Time (s),{NAMES.replace(',', ' (level),')}", T_S, COLOURS),
     ]
     first, *others = (result["hr_bpm"] for result in objects(velador("pulse", *files, "--rate", 20, "--json")))
-    assert others == pytest.approx([first] * 3, abs=0.1)
+    assert others == pytest.approx([first] * 5, abs=0.1)
 
 
 def test_a_background_region_exposes_a_lamp_in_a_trace(velador, tmp_path):

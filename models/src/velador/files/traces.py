@@ -9,6 +9,7 @@ import numpy as np
 from velador.camera.faces import NO_FACE
 from velador.camera.sighting import Sighting
 from velador.errors import InputError
+from velador.files.cells import split_unit
 from velador.files.tables import Table, list_names, read_table
 from velador.signals import Floats
 
@@ -21,7 +22,7 @@ def regions(table: Table) -> dict[str, Floats]:
     """Each region's colours, as (frames, R G B)."""
     names: dict[str, dict[str, str]] = {}
     for name in table.names:
-        if match := COLOUR_COLUMN.fullmatch(name):
+        if match := COLOUR_COLUMN.fullmatch(split_unit(name)[0]):
             names.setdefault((match[1] or "skin").lower(), {})[match[2][0].lower()] = name
     whole = {region: columns for region, columns in names.items() if len(columns) == 3}
     if not 0 < len(whole) <= MOST_REGIONS:
@@ -30,6 +31,12 @@ def regions(table: Table) -> dict[str, Floats]:
             f" regions. It has: {list_names(table.names)}."
         )
     return {region: np.column_stack([table.numbers(columns[c]) for c in "rgb"]) for region, columns in whole.items()}
+
+
+def mostly_filled(areas: dict[str, Floats]) -> dict[str, Floats]:
+    """A row counts only if all its regions are there, so one that is mostly empty would cost the others theirs."""
+    filled = {name: np.isfinite(colours.sum(1)).sum() for name, colours in areas.items()}
+    return {name: colours for name, colours in areas.items() if filled[name] > 0.8 * max(filled.values())}
 
 
 def times_s(table: Table, rate_hz: float | None) -> Floats:
@@ -48,7 +55,7 @@ def times_s(table: Table, rate_hz: float | None) -> Floats:
 def read_traces(path: Path, rate_hz: float | None = None) -> Iterator[Sighting]:
     """Regions named `background…` expose a flickering lamp, and one named `rect` is the paper's."""
     table = read_table(path)
-    areas = {name: colours for name, colours in regions(table).items() if np.isfinite(colours).any()}
+    areas = mostly_filled(regions(table))
     beside = [areas.pop(name) for name in list(areas) if name.startswith("background")]
     if not areas:
         raise InputError(f"{path}: no skin region has any values. Check that it was saved whole.")
