@@ -1,8 +1,8 @@
 """The camera's HRV gate on generated skin traces: python -m tests.benchmarks.camera_hrv."""
 
 import numpy as np
-
 from tests.camera.scenes import beat_times, blood, trace, trace_sightings
+
 from velador.monitors.camera_clip import clip_pulse
 from velador.pulse.hrv import hrv_from_beats
 
