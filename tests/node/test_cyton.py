@@ -3,7 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from velador.neuro.bands import summarise_bands
+from velador.neuro.simulated import eeg_uv
 from velador_node.sources.cyton import FRAME_BYTES, UV_PER_COUNT, Cyton, encode_frames
+from velador_node.sources.serial_port import between_losses
 
 SAMPLES = np.random.default_rng(0).integers(-(2**23), 2**23, (600, 8)) * UV_PER_COUNT
 STREAM = encode_frames(200, SAMPLES)
@@ -42,3 +45,17 @@ def test_data_that_looks_like_header_and_footer_does_not_mislead():
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_gives_no_samples(seed):
     assert len(decoded(np.random.default_rng(seed).bytes(200_000), 999)) == 0
+
+
+def test_a_long_loss_becomes_a_gap_and_a_short_one_missing_samples():
+    samples = SAMPLES.copy()
+    samples[[10, *range(100, 300)]] = np.nan
+    assert [(start_s, len(rows)) for start_s, _, rows in between_losses((0, 250, samples))] == [(0, 100), (1.2, 300)]
+
+
+def test_scattered_lost_frames_hardly_move_the_band_powers():
+    whole = eeg_uv(np.arange(1250) / 250, 1, np.random.default_rng(0))[:, 0]
+    holed = np.where(np.arange(1250) % 100 // 2 == 25, np.nan, whole)
+    expected, got = (summarise_bands(samples, 250, 1).values for samples in (whole, holed))
+    assert (expected.pop("contact"), got.pop("contact")) == ("good", "fair")
+    assert got == pytest.approx(expected, rel=0.05, abs=0.1)

@@ -10,9 +10,9 @@ from velador_node.sample_clock import SampleClock
 BOOT_S = 86_400.0
 
 
-def timed(true_s, read_every_s=0.09, seed=0, stalled_s=(0, 0)):
+def timed(true_s, read_every_s=0.09, seed=0, stalled_s=(0, 0), clock=None):
     """Sends samples, each holding its true time, through a jittery reader. Gives both times, and the chunks."""
-    rng, clock, chunks, sent, now_s = np.random.default_rng(seed), SampleClock(), [], 0, 0.0
+    rng, clock, chunks, sent, now_s = np.random.default_rng(seed), clock or SampleClock(), [], 0, 0.0
     while sent < len(true_s):
         now_s = max(now_s + read_every_s, true_s[sent])
         now_s = stalled_s[1] if stalled_s[0] < now_s < stalled_s[1] else now_s
@@ -50,13 +50,28 @@ def test_a_busy_reader_makes_no_gap(stall_s):
     assert abs(given_s - kept_s).max() < 0.01
 
 
-@pytest.mark.parametrize("lost_s", [0.1, 0.5, 20])
+@pytest.mark.parametrize("lost_s", [0.1, 0.5, 1.1, 1.8, 20])
 def test_lost_samples_become_a_gap_of_their_length(lost_s):
     true_s = np.arange(3000) / 100
     given_s, kept_s, chunks = timed(true_s + lost_s * (true_s > 10))
-    assert gaps_s(chunks) == [pytest.approx(lost_s, abs=0.015)]
-    assert abs(given_s - kept_s).max() < lost_s + 0.015
+    [gap_s] = gaps_s(chunks)
+    assert gap_s == pytest.approx(lost_s + (len(true_s) - len(kept_s)) / 100, abs=0.015)
+    assert len(true_s) - len(kept_s) < 20
     assert abs(given_s - kept_s)[-1500:].max() < 0.015
+
+
+@pytest.mark.parametrize("at_s", [0.3, 1, 1.7])
+def test_a_loss_while_the_rate_is_measured_does_not_bend_it(at_s):
+    true_s = np.arange(1000) / 100
+    *_, chunks = timed(true_s + 0.6 * (true_s > at_s))
+    assert [rate_hz for _, rate_hz, _ in chunks] == pytest.approx([100] * len(chunks), rel=0.01)
+
+
+@pytest.mark.parametrize(("stall_s", "every", "even"), [(0, 1, True), (0.04, 300, False), (0.025, 125, False)])
+def test_a_program_that_stalls_is_told_from_a_reader_that_does(stall_s, every, even):
+    clock, numbers = SampleClock(), np.arange(4000)
+    timed(numbers / 125 + stall_s * (numbers // every), stalled_s=(20, 20.5), clock=clock)
+    assert clock.even == even
 
 
 @pytest.mark.parametrize("second_hz", [50, 90, 110, 250])

@@ -10,7 +10,7 @@ CONTACT, NONE = frozenset({"contact"}), frozenset()
 @pytest.fixture
 def start(tmp_path):
     def start(*flags, **more):
-        state = State(tmp_path)
+        state = State(tmp_path, "bed1")
         if flags:
             state.admit(Admission(*flags, **more))
         return state
@@ -56,7 +56,30 @@ def test_old_flags_do_not_undo_the_hosts_admission(start):
 def test_a_returning_person_is_not_recorded_as_the_last_one(start):
     start("P01", SCOPES)
     start("P02", SCOPES)
+    with pytest.raises(InputError, match="P02 is in this bed"):
+        start("P01", SCOPES)
+    assert start().saved.stay.scopes == SCOPES
+
+
+def test_leaving_out_the_visit_opens_nothing(start):
+    state = start("P01", CONTACT, visit="mon")
+    state.obey(state.saved.stay.narrowed(NONE))
     assert start("P01", SCOPES).saved.stay.ended
+
+
+def test_a_refusal_always_ends_the_stay_or_says_why_not(start):
+    start("P01", SCOPES)
+    with pytest.raises(InputError, match="P01 is in this bed, not P1"):
+        start("P1", NONE)
+    assert start("p01", NONE).saved.stay.ended
+    start().obey(new_stay("P01", SCOPES))
+    assert start("p01", NONE).saved.stay.ended
+
+
+def test_a_folder_serves_one_bed(start, tmp_path):
+    start()
+    with pytest.raises(InputError, match="is the folder of bed1"):
+        State(tmp_path, "bed2")
 
 
 def test_a_late_message_cannot_widen_a_stay_or_end_another(start):

@@ -21,6 +21,7 @@ def settled(line):
         (b"512\t-3.5\t\r", ("ch1", "ch2")),
         (b"5.12e2; -3.5\n\n", ("ch1", "ch2")),
         (b"red:512,ir:-3.5\r\n", ("red", "ir")),
+        (b"IR=512, Avg BPM=-3.5\r\n", ("IR", "Avg_BPM")),
         (b"red: 512  ir = -3.5\r\n", ("red", "ir")),
     ],
 )
@@ -36,6 +37,12 @@ def test_a_header_names_the_channels():
     assert decoder.channels == ("Fp1", "Fp2")
 
 
+def test_a_banner_names_no_channel():
+    decoder = TextLines()
+    decoder.decode(b"Pulse sensor ready\n" + b"72,833,512\n" * 20)
+    assert decoder.channels == ("ch1", "ch2", "ch3")
+
+
 def test_a_cut_first_line_is_no_sample():
     assert set(TextLines().decode(b"12\n" + b"512\n" * 20).ravel()) == {512}
 
@@ -47,7 +54,7 @@ def test_a_spoiled_line_is_one_missing_sample(line):
     assert np.isnan(samples).all()
 
 
-@pytest.mark.parametrize("line", [b"Beat detected!\n", b"BPM: 72\n", b"# 5\n", b"\r\n"])
+@pytest.mark.parametrize("line", [b"Beat detected!\n", b"BPM: 72\n", b"# 5\n", b"*\n", b"\r\n"])
 def test_a_message_is_no_sample(line):
     assert len(settled(b"512\n").decode(line)) == 0
 

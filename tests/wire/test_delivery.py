@@ -42,11 +42,11 @@ def test_loss_doubling_reordering_and_restarts_store_each_reading_once(host, nod
 
 def test_only_the_hosts_word_frees_a_reading_and_a_week_later(host, node):
     node.commit(1, entries(range(10)))
-    for unix_s in (0, 5 * KEEP_S):
-        node.outbox.tidy(unix_s)
+    for passed_s in (0, 5 * KEEP_S):
+        node.outbox.tidy(passed_s)
     node.deliver(host, 2)
-    for unix_s, kept in ((6 * KEEP_S, 10), (7 * KEEP_S - 1, 10), (7 * KEEP_S, 0)):
-        node.outbox.tidy(unix_s)
+    for passed_s, kept in ((KEEP_S, 10), (KEEP_S - 1, 10), (1, 0)):
+        node.outbox.tidy(passed_s)
         assert len(node.outbox.read(range(1, 11))[0]) == kept
     node.commit(3, entries([10]))
     node.deliver(host, 4)
@@ -80,10 +80,10 @@ def test_a_card_restored_from_an_image_does_not_collide(host, node, tmp_path):
 
 
 def test_a_host_restored_from_a_backup_catches_up_and_records_what_it_cannot(host, node, tmp_path):
-    for numbers, unix_s in ((range(5), 0), (range(5, 9), KEEP_S)):
+    for numbers, passed_s in ((range(5), 0), (range(5, 9), KEEP_S)):
         node.commit(1, entries(numbers))
         node.deliver(host, 2)
-        node.outbox.tidy(unix_s)
+        node.outbox.tidy(passed_s)
     restored = Host(tmp_path / "restored")
     node.deliver(restored, 10)
     assert restored.numbers() == [5, 6, 7, 8]

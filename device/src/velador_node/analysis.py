@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
-from velador.errors import InputError
 from velador.readings import Card, Reading, Source
 from velador_node.settings import Settings
 
@@ -35,20 +34,15 @@ class Guarded:
     def feed(self, item: object) -> list[Reading]:
         try:
             readings = self.monitor.feed(item)
-        except InputError as error:  # a feed that it cannot use, such as too slow a one
-            if not self.problem:
-                log.info("%s", error)
-            self.problem = self.problem or str(error)
         except Exception as error:
             self.problem = f"its analysis failed ({type(error).__name__}) and starts again; see the node's log"
             self._faults += 1
             if self._faults.bit_count() == 1:  # ever more rarely
                 log.exception("%s failed and starts again (%d so far)", type(self.monitor).__name__, self._faults)
             self.monitor = self._make()
-        else:
-            self.problem = None if readings else self.problem
-            return readings
-        return []
+            return []
+        self.problem = None if readings else self.problem
+        return readings
 
 
 class SlowLane(threading.Thread):

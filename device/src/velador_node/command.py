@@ -17,7 +17,7 @@ def parse_channels(text: str) -> tuple[str, ...]:
     channels: list[str] = []
     for part in text.replace(",", " ").split():
         span = re.fullmatch(r"(\d{1,2})-(\d{1,2})", part)
-        channels += map(str, range(int(span[1]), int(span[2]) + 1)) if span else [part]
+        channels += (span and [str(n) for n in range(int(span[1]), int(span[2]) + 1)]) or [part]
     if not channels or len(set(channels)) < len(channels):
         raise InputError(f"{text!r} is not a list of different channels. Give labels or numbers, as 1-6 or Fp1,Fp2.")
     return tuple(channels)
@@ -80,7 +80,11 @@ def use_config(context: click.Context, _option: click.Parameter, path: Path | No
 @click.option("--consent", type=service.CONSENT, help=service.CONSENT_HELP)
 @service.proxy_option
 @click.option("--visit", metavar="LABEL", help="A new label opens a new stay for a person who has had one here.")
-@click.option("--camera", metavar="N|FILE", help="A USB camera's number or device, a video file, or 'simulated'.")
+@click.option(
+    "--camera",
+    metavar="N|FILE",
+    help="A USB camera's number or device, picamera[:N], jetson[:N], a video file, or simulated[:BPM].",
+)
 @click.option(
     "--hrv-preset", type=click.Choice(["kubios", "paper"], case_sensitive=False), default="kubios", show_default=True
 )
@@ -111,7 +115,7 @@ def node(**options: Any) -> None:
     from velador_node.state import Admission, State
 
     with claimed(settings.data, "node"):
-        state = State(settings.data)
+        state = State(settings.data, settings.name)
         if options["person"]:
             by_proxy = options["proxy"]
             state.admit(

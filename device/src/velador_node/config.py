@@ -1,6 +1,7 @@
 """The node's TOML file. Its keys are the command's flags, checked by the flags' own types, and errors name the line."""
 
 import difflib
+import os
 import re
 import sys
 from pathlib import Path
@@ -56,7 +57,7 @@ def checked(name: str, value: object, options: dict[str, click.Option], folder: 
         raise InputError("give true or false." if option.is_flag else f"give {option.metavar or option.type.name}.")
     text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
     if isinstance(option.type, click.Path) or (name == "camera" and is_video_file(text)):
-        text = str(folder / Path(text).expanduser())  # a service's working folder is nobody's choice
+        text = str(folder / os.path.expanduser(text))  # noqa: PTH111  (Path's raises on an unknown user)
     option.type.convert(text, option, None)
     return text
 

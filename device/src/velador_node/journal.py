@@ -33,8 +33,13 @@ class Journal:
     def __init__(self, outbox: Outbox, boot: str) -> None:
         self._outbox, self._boot = outbox, boot
         self._drafts: list[Draft] = []
-        self._committed_s = self._tidied_s = -TIDY_S
+        self._committed_s = -COMMIT_S
+        self._tidied_s: float | None = None
         self.problem: str | None = None
+
+    @property
+    def unwritten(self) -> int:
+        return sum(len(draft.entries) for draft in self._drafts)
 
     def begin(self, stay: Stay) -> None:
         self._drafts = [draft for draft in self._drafts if draft.entries] + [Draft(self._boot, stay)]
@@ -67,9 +72,9 @@ class Journal:
         try:
             for draft in waiting:
                 committed.append((draft.id, self._outbox.commit(draft)))
-            if now_s - self._tidied_s >= TIDY_S:
-                self._tidied_s = now_s
-                self._outbox.tidy(time.time())
+            if self._tidied_s is None or now_s - self._tidied_s >= TIDY_S or at_once:
+                passed_s, self._tidied_s = now_s - (self._tidied_s or now_s), now_s
+                self._outbox.tidy(passed_s)
                 self._outbox.lay_ballast()
         except sqlite3.Error as error:
             self._cannot_write(error)
@@ -82,4 +87,4 @@ class Journal:
             self.problem = f"the node cannot write its outbox ({error}); readings wait in memory. Free some disk space."
             log.error("%s", self.problem)
         with contextlib.suppress(sqlite3.Error, OSError):  # tried again at the next commit
-            self._outbox.make_room(time.time())
+            self._outbox.make_room()

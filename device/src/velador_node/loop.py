@@ -10,7 +10,7 @@ from velador.clock import monotonic_s
 from velador.errors import InputError
 from velador.files.outbox import Outbox
 from velador.learn.model import Model
-from velador.messages import HEARTBEAT_S, Ack, Deployment, Moment, Status
+from velador.messages import HEARTBEAT_S, Ack, Deployment, Moment, Status, StayOrder
 from velador.readings import Reading
 from velador.stays import Stay, new_id
 from velador_node.capture import Capture
@@ -88,7 +88,9 @@ class Node:
                 elif subject == "ack":
                     self._sender.acknowledge(msgspec.json.decode(payload, type=Ack), monotonic_s())
                 elif subject == "stay":
-                    self._state.obey(msgspec.json.decode(payload, type=Stay))
+                    order = msgspec.json.decode(payload, type=StayOrder)
+                    if order.process == self._process:
+                        self._state.obey(order.stay)
                 elif self._load_model(deployment := msgspec.json.decode(payload, type=Deployment)):
                     self._state.keep_deployment(deployment)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -104,11 +106,10 @@ class Node:
             self._refusal = deployment.id, f"refused the model {deployment.id}: {error}"
             log.warning("%s", self._refusal[1])
             return False
-        if self._site_model != before:
-            log.info(
-                "%s",
-                f"running the site's model {deployment.id}" if self._site_model else "the site's model is withdrawn",
-            )
+        if self._site_model and self._site_model != before:
+            log.info("running the site's model %s", deployment.id)
+        elif before and not self._site_model:
+            log.info("the site's model is withdrawn")
         if self._capture and self._capture.inference:
             self._capture.inference.deploy(self._site_model)
         return True
@@ -158,3 +159,5 @@ class Node:
         self._uplink.close()
         self._outbox.close()
         log.info("stopped; %d readings wait for the host", self._outbox.backlog)
+        if self._journal.unwritten:
+            log.error("%d more are lost: the disk would not take them", self._journal.unwritten)

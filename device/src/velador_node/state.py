@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from velador.errors import InputError
+from velador.files.outbox import drop_ballast
 from velador.files.private import write_private
 from velador.messages import Deployment, encode
 from velador.stays import AgreedBy, Scope, Stay, new_id, new_stay
@@ -26,6 +27,7 @@ class Admission(msgspec.Struct, frozen=True):
 class Saved(msgspec.Struct):
     version: int
     device: str
+    name: str
     stay: Stay | None = None
     visits: list[tuple[str, str | None]] = []  # every person and visit that has had a stay here
     flags: Admission | None = None  # as last obeyed
@@ -34,12 +36,14 @@ class Saved(msgspec.Struct):
 
 
 class State:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name: str) -> None:
         self._path = folder / "node.json"
         self.problem: str | None = None
         if not self._path.exists():
-            write_private(self._path, encode(Saved(VERSION, new_id())))
+            write_private(self._path, encode(Saved(VERSION, new_id(), name)))
         self.saved = self._load()
+        if self.saved.name != name:  # the host would take its stay and its readings for another bed's
+            raise InputError(f"{folder} is the folder of {self.saved.name}. Give {name} its own with --data.")
 
     def _load(self) -> Saved:
         try:
@@ -55,6 +59,7 @@ class State:
         try:
             write_private(self._path, encode(self.saved))
         except OSError as error:
+            drop_ballast(self._path.parent)  # for the next try
             problem = f"the node cannot save its stay ({error.strerror}). Free some disk space."
             if problem != self.problem:
                 log.error("%s", problem)
@@ -77,23 +82,37 @@ class State:
 
     def admit(self, flags: Admission) -> None:
         """Flags open a stay once. Given again they can narrow or end it, but never widen or reopen it."""
-        saved, visit = self.saved, (flags.person, flags.visit)
+        saved = self.saved
         if flags != saved.flags:  # or a restart would undo what the host has changed since
-            if visit not in saved.visits and flags.scopes:
-                self._open(new_stay(flags.person, flags.scopes, flags.agreed_by), flags.visit)
-            elif saved.stay and saved.stay.person == flags.person:
-                self._narrow(saved.stay, flags.scopes)
-            elif saved.stay and flags.scopes:  # someone else is in the bed now, whatever becomes of their own stay
-                self._narrow(saved.stay, frozenset())
-            saved.flags = flags
-            self._save()
-        granted = saved.stay.scopes if saved.stay and saved.stay.person == flags.person else frozenset()
-        if flags.scopes - granted:
+            self._follow(flags)
+        elif not flags.scopes and (own := self._stay_of(flags.person)):  # a refusal holds whatever the host says
+            self._narrow(own, flags.scopes)
+        saved.flags = flags
+        self._save()
+        granted = own.scopes if (own := self._stay_of(flags.person)) else frozenset()
+        if flags.scopes != granted:
             log.warning(
                 "%s's stay %s, and a restart cannot change that. If they agree anew, add --visit with a new label.",
                 flags.person,
-                f"covers only {', '.join(sorted(granted))}" if granted else "has ended",
+                f"covers {', '.join(sorted(granted))}" if granted else "has ended",
             )
+
+    def _follow(self, flags: Admission) -> None:
+        visits = [visit for person, visit in self.saved.visits if person == flags.person.casefold()]
+        is_new = not visits or (flags.visit is not None and flags.visit not in visits)
+        if is_new and flags.scopes:
+            self._open(new_stay(flags.person, flags.scopes, flags.agreed_by), flags.visit)
+        elif own := self._stay_of(flags.person):
+            self._narrow(own, flags.scopes)
+        elif (other := self.saved.stay) and not other.ended:
+            raise InputError(
+                f"{other.person} is in this bed, not {flags.person}. Correct --person, or, if {flags.person} is here "
+                "and agrees anew, add --visit with a new label."
+            )
+
+    def _stay_of(self, person: str) -> Stay | None:
+        stay = self.saved.stay
+        return stay if stay and stay.person.casefold() == person.casefold() else None
 
     def obey(self, stay: Stay) -> None:
         """Takes the host's word on the bed's stay."""
@@ -107,7 +126,7 @@ class State:
 
     def _open(self, stay: Stay, visit: str | None) -> None:
         self.saved.stay, self.saved.baselines = stay, {}
-        self.saved.visits.append((stay.person, visit))
+        self.saved.visits.append((stay.person.casefold(), visit))
 
     def _narrow(self, stay: Stay, scopes: frozenset[Scope]) -> None:
         self.saved.stay = stay.narrowed(scopes)

@@ -27,6 +27,7 @@ class Watch:
     status: Status | None = None
     heard_s: float | None = None
     twin_heard_s: float | None = None  # of another node with this name
+    earlier_process: str | None = None
     latest: dict[int, dict[Stream, Live]] = field(default_factory=dict)  # by stay
 
     def state(self, now_s: float) -> State:
@@ -52,11 +53,18 @@ class Board:
             if watch.status and status.process != watch.status.process:
                 if status.state == "offline":
                     return False
-                if status.device != watch.status.device and watch.state(now_s) == "online":
+                # A cloned card has the same device id, and shows itself by speaking again after its successor.
+                is_other = status.device != watch.status.device or status.process == watch.earlier_process
+                if is_other and watch.state(now_s) == "online":
                     watch.twin_heard_s = now_s
                     return False
+                watch.earlier_process = watch.status.process
             watch.status, watch.heard_s = status, now_s
             return True
+
+    def has_heard(self, node: str, now_s: float) -> bool:
+        watch = self._watches.get(node)
+        return watch is not None and watch.state(now_s) != "offline"
 
     def show(self, readings: list[Live]) -> None:
         with self._lock:

@@ -138,12 +138,14 @@ def output(path: Path | None) -> Iterator[TextIO]:
 @click.option("--node", help="Only this bed's readings.")
 def export(data: Path, format_: str | None, out: Path | None, person: str | None, node: str | None) -> None:
     """Write out a host's stored readings."""
-    from velador_host.export import records, write_csv, write_jsonl
+    from velador_host.export import check_choice, records, write_csv, write_jsonl
     from velador_host.store.database import open_store
 
-    with open_store(data).connect() as db, output(out) as stream:
+    with open_store(data).connect() as db:
         db.exec_driver_sql("BEGIN")  # one snapshot, for the cards and the readings
-        if format_ == "csv" or (format_ is None and out and out.suffix.lower() == ".csv"):
-            write_csv(records(db, person, node), stream)
-        else:
-            write_jsonl(db, records(db, person, node), stream)
+        check_choice(db, person, node)
+        with output(out) as stream:
+            if format_ == "csv" or (format_ is None and out and out.suffix.lower() == ".csv"):
+                write_csv(records(db, person, node), stream)
+            else:
+                write_jsonl(db, records(db, person, node), stream)

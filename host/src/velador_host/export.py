@@ -8,6 +8,7 @@ from typing import Any, TextIO
 import msgspec
 from sqlalchemy import Connection, select
 
+from velador.errors import InputError
 from velador.files.cells import as_text
 from velador_host.store.tables import cards, readings, runs, stays
 
@@ -21,6 +22,13 @@ COLUMNS = (
 
 def iso(unix_s: float) -> str:
     return datetime.fromtimestamp(unix_s, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def check_choice(db: Connection, person: str | None, node: str | None) -> None:
+    """A mistyped name must not pass for someone with no readings."""
+    for flag, column, wanted in (("--person", stays.c.person, person), ("--node", stays.c.bed, node)):
+        if wanted is not None and not db.scalar(select(column).where(column == wanted).limit(1)):
+            raise InputError(f"the store knows no {wanted}. Check {flag}, and its letter case.")
 
 
 def records(db: Connection, person: str | None = None, node: str | None = None) -> Iterator[Record]:

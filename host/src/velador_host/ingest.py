@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, select
 from sqlalchemy.exc import OperationalError
 
 from velador.errors import InputError
-from velador.messages import MESSAGE_BYTES, Ack, Batch, Entry, Moment, Status, Subject, checked_name
+from velador.messages import MESSAGE_BYTES, Ack, Batch, Entry, Moment, Status, StayOrder, Subject, checked_name
 from velador.readings import Card
 from velador.stays import scopes_needed
 from velador_host import spans, ward
@@ -82,10 +82,10 @@ class Ingest:
         except MALFORMED as error:
             put_aside(db, message, message.payload, error)
             return
-        if isinstance(content, Batch):
-            self._take_batch(db, node, content, message, outcome)
-        else:
+        if isinstance(content, Status):
             self._take_status(db, node, content, message.arrival, outcome)
+        elif self._board.has_heard(node, message.arrival.monotonic_s) or not ward.awaits_node(db, node):
+            self._take_batch(db, node, content, message, outcome)
 
     def _offsets_s(self, node: str, sent: Moment, arrival: Arrival) -> tuple[float, float]:
         """From the node's present boot to the host's monotonic clock, and to its date."""
@@ -102,7 +102,7 @@ class Ingest:
         remember_boot(db, node, status.sent.boot, self._offsets_s(node, status.sent, arrival)[1])
         bed = ward.ensure_bed(db, node)
         if stay := ward.reconcile(db, bed, status.stay, arrival.unix_s):
-            outcome.replies[node, "stay", ""] = stay
+            outcome.replies[node, "stay", ""] = StayOrder(status.process, stay)
         if bed.model != (status.refused_model or status.model):  # the last one that the node was sent
             outcome.replies[node, "model", ""] = ward.deployment_of(db, node)
 
@@ -123,7 +123,7 @@ class Ingest:
                 put_aside(db, message, bytes(raw), error)
                 continue
             time = None if zero_at is None else zero_at + entry.t_s
-            if stay.allows(entry, time):
+            if stay.allows(entry, began_at if time is None else time):
                 rows.append(shared | row_of(entry, seq, entry.node_time.timestamp() if time is None else time))
                 models.add(entry.model)
                 if is_live:

@@ -19,10 +19,9 @@ class StoredStay:
     stay: Stay
     withdrawn: dict[Scope, float]
 
-    def allows(self, reading: Reading, time: float | None) -> bool:
-        """A node that was offline goes on measuring after a withdrawal. An unknown time may be after any."""
-        cut_offs = [self.withdrawn[scope] for scope in scopes_needed(reading) if scope in self.withdrawn]
-        return not cut_offs or (time is not None and time <= min(cut_offs))
+    def allows(self, reading: Reading, latest_time: float) -> bool:
+        """A node that was offline goes on measuring after a withdrawal."""
+        return all(latest_time <= self.withdrawn.get(scope, latest_time) for scope in scopes_needed(reading))
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,10 @@ class Bed:
     stay: StoredStay | None
     stay_pending: bool
     model: str | None
+
+    @property
+    def occupant(self) -> StoredStay | None:
+        return self.stay if self.stay and not self.stay.stay.ended else None
 
 
 def stored_stay(row: Row[Any]) -> StoredStay:
@@ -94,45 +97,76 @@ def occupy(db: Connection, name: str, stored: StoredStay, pending: bool) -> None
     db.execute(beds.update().where(beds.c.name == name).values(stay=stored.key, stay_pending=pending))
 
 
+def stays_of(db: Connection, name: str, person: str) -> list[StoredStay]:
+    """There may be several: a node that is offline still measures under the one that a wider consent replaced."""
+    rows = db.execute(select(stays).where(stays.c.bed == name))
+    return [stored_stay(row) for row in rows if row.person.casefold() == person.casefold()]
+
+
 def reconcile(db: Connection, bed: Bed, reported: Stay | None, now: float) -> Stay | None:
     """Adopts the stay in a node's heartbeat, and gives the stay that the node must be told of, if any."""
-    own = bed.stay.stay if bed.stay and not bed.stay.stay.ended else None
-    if reported is None:
-        return own
+    admitted = bed.occupant if bed.stay_pending else None
+    if reported is None:  # a stay that another node confirmed is not handed to one that knows nothing of it
+        return admitted.stay if admitted else None
+    if admitted and admitted.stay.id != reported.id:
+        admitted = overrule(db, bed.name, reported, admitted, now)
+        if not admitted.stay.ended:
+            return admitted.stay
     stored = record(db, bed.name, reported, now)
     is_current = bed.stay is not None and bed.stay.key == stored.key
-    if bed.stay_pending and own and not is_current:
-        return own
-    if is_current and bed.stay_pending:
+    is_later = bed.stay is None or stored.key > bed.stay.key or not stored.stay.ended
+    if bed.stay_pending if is_current else is_later:
         occupy(db, bed.name, stored, pending=False)
-    elif not is_current and (bed.stay is None or stored.key > bed.stay.key or not stored.stay.ended):
-        if bed.stay:
-            narrow(db, bed.stay, frozenset(), now, cut_off=False)
-        occupy(db, bed.name, stored, pending=False)
+        for row in db.execute(select(stays).where(stays.c.bed == bed.name, stays.c.ended_at.is_(None))).all():
+            if row.key != stored.key:
+                narrow(db, stored_stay(row), frozenset(), now, cut_off=False)
     return stored.stay if stored.stay.scopes != reported.scopes else None
+
+
+def overrule(db: Connection, name: str, reported: Stay, admitted: StoredStay, now: float) -> StoredStay:
+    """The node has yet to hear of an admission. Gives the admission as it then stands."""
+    known = {stored.stay.id: stored.stay for stored in stays_of(db, name, admitted.stay.person)}
+    stored = record(db, name, reported, now)
+    admitted_at = admitted.stay.agreed_at.timestamp()
+    if reported.person.casefold() != admitted.stay.person.casefold():
+        if not reported.ended:  # since the admission, its sensors have been on someone else
+            narrow(db, stored, frozenset(), admitted_at, cut_off=True)
+        return admitted
+    if reported.id not in known:
+        narrow(db, stored, admitted.stay.scopes, admitted_at, cut_off=True)
+        return admitted
+    taken_back = known[reported.id].scopes - reported.scopes  # at the bed, while the node was offline
+    keep = frozenset() if taken_back and reported.ended else SCOPES - taken_back
+    return narrow(db, admitted, keep, now, cut_off=False)
 
 
 def admit(db: Connection, name: str, stay: Stay, now: float) -> None:
     """For the person who is already there, this is a change of consent."""
-    bed = ensure_bed(db, name)
-    if bed.stay and not bed.stay.stay.ended:
-        if bed.stay.stay.person != stay.person:
-            raise InputError(f"{bed.stay.stay.person} is in {name}. Discharge them first.")
-        narrowed = narrow(db, bed.stay, stay.scopes, now, cut_off=True)
-        if narrowed.stay.scopes == stay.scopes:
-            return
-        narrow(db, narrowed, frozenset(), now, cut_off=False)
-    occupy(db, name, record(db, name, stay, now), pending=True)
+    occupant = known_bed(db, name).occupant
+    for bed in find_beds(db):
+        if bed.occupant and (bed.occupant.stay.person.casefold() == stay.person.casefold()) != (bed.name == name):
+            raise InputError(f"{bed.occupant.stay.person} is in {bed.name}. Discharge them first.")
+    withdraw(db, name, stay.person, stay.scopes, now)
+    if occupant is None or not stay.scopes <= occupant.stay.scopes:
+        occupant = record(db, name, stay, now)
+    occupy(db, name, occupant, pending=True)
 
 
 def discharge(db: Connection, name: str, now: float) -> Stay:
-    bed = known_bed(db, name)
-    if bed.stay is None or bed.stay.stay.ended:
+    if not (occupant := known_bed(db, name).occupant):
         raise InputError(f"{name} is empty, so there is nobody to discharge.")
-    # The node may still be measuring under an earlier stay of theirs, which a wider consent replaced.
-    for row in db.execute(select(stays).where(stays.c.bed == name, stays.c.person == bed.stay.stay.person)).all():
-        narrow(db, stored_stay(row), frozenset(), now, cut_off=True)
-    return bed.stay.stay
+    withdraw(db, name, occupant.stay.person, frozenset(), now)
+    return occupant.stay
+
+
+def withdraw(db: Connection, name: str, person: str, keep: frozenset[Scope], now: float) -> None:
+    for stored in stays_of(db, name, person):
+        narrow(db, stored, keep, now, cut_off=True)
+
+
+def awaits_node(db: Connection, name: str) -> bool:
+    """Whether an admission is pending. Only the node's next heartbeat can tell whose readings it overrules."""
+    return any(bed.stay_pending and bed.occupant for bed in find_beds(db, name))
 
 
 def deploy(db: Connection, name: str, deployment: Deployment) -> None:

@@ -59,7 +59,7 @@ def parse_broker(url: str) -> BrokerAddress:
     try:
         parts = urlsplit(url)
         host, port = parts.hostname or "", parts.port or PORTS[parts.scheme]
-        usable = bool(host.encode("idna")) and parts.scheme in PORTS
+        usable = bool(host.encode("idna")) and parts.scheme in PORTS and parts.port != 0
     except (ValueError, KeyError):
         usable = False
     if not usable:

@@ -98,6 +98,13 @@ class Status(Struct, frozen=True, omit_defaults=True):
     acknowledged: dict[Id, Seq] = {}  # by run, now and then: a host restored from a backup sees what it lacks
 
 
+class StayOrder(Struct, frozen=True):
+    """The host's word on a bed's stay. It names the process that it answers, since another may share the bed's name."""
+
+    process: Id
+    stay: Stay
+
+
 class Deployment(Struct, frozen=True):
     """The site's model that a node is to run: its card's id and the model file's text, or neither."""
 

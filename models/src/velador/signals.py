@@ -126,6 +126,7 @@ class Chunk:
     samples: Floats
     channels: tuple[str, ...]
     unit: str = ""
+    even: bool = True  # false where the board is seen to stall: rates still hold, but not single intervals
 
     @property
     def end_s(self) -> float:

@@ -47,6 +47,7 @@ class Cyton(Protocol):
     unit = "uV"
     rate_hz = RATE_HZ
     needs_start = True
+    has_counter = True
 
     def __init__(self) -> None:
         self._tail = b""

@@ -10,6 +10,7 @@ class Protocol:
     unit = ""
     rate_hz: float | None = None  # nominal, where the protocol fixes it
     needs_start = False
+    has_counter = False
     simulated = False
 
     def start(self, port: Serial) -> None:

@@ -5,11 +5,13 @@ import errno
 import termios
 from collections.abc import Sequence
 
+import numpy as np
 import serial
 
 from velador.clock import monotonic_s
 from velador.errors import InputError
 from velador.messages import Sensor
+from velador.neuro.traces import stretches
 from velador.signals import Chunk
 from velador_node.sample_clock import SampleClock, Timed
 from velador_node.settings import Feed
@@ -18,13 +20,14 @@ from velador_node.sources.protocol import Protocol
 from velador_node.sources.source import Emit, Source
 from velador_node.sources.text_lines import TextLines
 
-PROTOCOLS: dict[str, type[Protocol]] = {"text": TextLines, "cyton": Cyton}
+DECODERS: dict[str, type[Protocol]] = {"text": TextLines, "cyton": Cyton}
 PORT_ERRORS = (OSError, termios.error)  # an unplug raises either; SerialException is an OSError
 PULSE_LABELS = ("ppg", "pulse", "pleth", "ir", "green", "signal")
 REST_S = 0.08  # between reads: a read for each line would keep a Pi busy
 REST_BYTES = 1024  # the kernel holds 4,096, so a fast feed is read without rest
 SILENT_S = 4.0  # an Arduino takes two seconds to boot when its port opens
 WRONG_RATE = 0.02
+LEAST_GAP_S = 0.1
 
 
 def columns_of(feed: Feed, channels: Sequence[str]) -> list[int]:
@@ -46,6 +49,15 @@ def columns_of(feed: Feed, channels: Sequence[str]) -> list[int]:
     return columns
 
 
+def between_losses(timed: Timed) -> list[Timed]:
+    """Leaves out the longer runs of lost frames, so that each is recorded as a gap."""
+    start_s, rate_hz, samples = timed
+    losses = np.column_stack(stretches(np.isnan(samples[:, 0])))
+    edges = [0, *losses[np.diff(losses)[:, 0] >= LEAST_GAP_S * rate_hz].ravel().tolist(), len(samples)]
+    spans = zip(edges[::2], edges[1::2], strict=True)
+    return [(start_s + first / rate_hz, rate_hz, samples[first:end]) for first, end in spans if end > first]
+
+
 class SerialPort(Source):
     def __init__(self, feeds: list[Feed], emit: Emit) -> None:
         super().__init__([feed.source for feed in feeds], emit)
@@ -53,7 +65,7 @@ class SerialPort(Source):
         self._path, self._baud, self._protocol = feeds[0].port, feeds[0].baud, feeds[0].protocol
 
     def read(self) -> None:
-        protocol = PROTOCOLS[self._protocol]()
+        protocol = DECODERS[self._protocol]()
         with self._open() as port:
             try:
                 protocol.start(port)
@@ -91,7 +103,8 @@ class SerialPort(Source):
             heard_s, sampled_s = now_s if data else heard_s, now_s if len(samples) else sampled_s
             if len(samples) and (timed := clock.feed(samples, now_s)):
                 timed_s = now_s
-                self._share(timed, protocol)
+                for piece in between_losses(timed) if protocol.has_counter else [timed]:
+                    self._share(piece, protocol, clock.even or protocol.has_counter)
             elif now_s - sampled_s > SILENT_S:
                 timed_s = now_s
                 self._fell_silent(protocol, heard=heard_s > sampled_s + SILENT_S / 2)
@@ -108,7 +121,7 @@ class SerialPort(Source):
             raise InputError(problem)
         self.fail(problem)
 
-    def _share(self, timed: Timed, protocol: Protocol) -> None:
+    def _share(self, timed: Timed, protocol: Protocol, even: bool) -> None:
         start_s, rate_hz, samples = timed
         for feed in self._feeds:
             try:
@@ -118,7 +131,9 @@ class SerialPort(Source):
                 continue
             self._check_rate(feed, feed.rate_hz or protocol.rate_hz, rate_hz)
             names = tuple(protocol.channels[column] for column in columns)
-            self.emit(feed.source, Chunk(start_s, rate_hz, samples[:, columns], names, protocol.unit or feed.unit))
+            self.emit(
+                feed.source, Chunk(start_s, rate_hz, samples[:, columns], names, protocol.unit or feed.unit, even)
+            )
 
     def _check_rate(self, feed: Feed, expected_hz: float | None, measured_hz: float) -> None:
         before = self._reported.get(feed.source, Sensor())

@@ -24,6 +24,7 @@ def split(line: str) -> list[str]:
 
 def parse(line: str) -> tuple[Labels, list[float]] | None:
     """Each part's label, empty if it has none, and its value. None unless every part has a value."""
+    line = re.sub(r"(?<=[A-Za-z]) (?=[A-Za-z])", "_", line)  # a label of two words
     parts = split(re.sub(r"\s*[:=]\s*", ":", line))
     labels, values = [], []
     for part in parts:
@@ -73,10 +74,11 @@ class TextLines(Protocol):
             return parsed[1]
         if parsed and not self._first:
             self._misfits.append(parsed[0])
-        elif not parsed and not self._misfits and all(part[0].isalpha() for part in split(line)):
-            self._header = split(line)
+        elif not parsed and not self._misfits and line[0].isalpha():
+            self._header = [name.strip() for name in re.split("[,;\t]", line)]  # with spaces alone it is a banner
         words = set(re.findall(r"[A-Za-z]\w+", line))
-        return None if words and not words & set(self._labels) else missing
+        is_message = not re.search(r"[\d\ufffd:]|nan|inf|ovf", line) or (words and not words & set(self._labels))
+        return None if is_message else missing
 
     def _learn(self) -> None:
         [(self._labels, _)] = Counter(self._misfits).most_common(1)

@@ -19,6 +19,7 @@ OTHERS_LIVE_S = 75.0
 FORGET_S = 600.0
 TREND_S, TREND_STEP_S = 600, 2
 TWIN = "Two nodes use this bed's name. Give each its own --name."
+UNKNOWN_STAY = "Not monitored: this node is new, and does not hold the stay. Admit the person again."
 
 
 class ReadingView(msgspec.Struct):
@@ -63,11 +64,12 @@ def ward_view(db: Connection, board: Board) -> WardView:
 def bed_view(bed: ward.Bed, board: Board, now_s: float) -> BedView:
     watch, latest = board.watch(bed.name, bed.stay.key if bed.stay else None)
     state, status = watch.state(now_s), watch.status
-    stay = bed.stay.stay if bed.stay and not bed.stay.stay.ended else None
+    stay = bed.occupant.stay if bed.occupant else None
     online = status if state == "online" else None
     shown = [live for live in latest if stay and scopes_needed(live.entry) <= stay.scopes]
     shown = [live for live in shown if now_s - live.measured_s < FORGET_S]
     shown = [live for live in shown if live.entry.kind != "state" or (status and live.entry.model == status.model)]
+    has_twin, is_unknown = watch.has_twin(now_s), stay and online and not online.stay and not bed.stay_pending
     return BedView(
         bed.name,
         state,
@@ -77,9 +79,13 @@ def bed_view(bed: ward.Bed, board: Board, now_s: float) -> BedView:
         sorted(stay.scopes) if stay else [],
         simulated=bool(status and status.simulated) or any(live.entry.simulated for live in shown),
         backlog=online.backlog if online else 0,
-        problems=[*(online.problems if online else []), *([TWIN] if watch.has_twin(now_s) else [])],
+        problems=[
+            *(online.problems if online else []),
+            *([TWIN] if has_twin else []),
+            *([UNKNOWN_STAY] if is_unknown else []),
+        ],
         sensors=online.sensors if online else {},
-        readings=[reading_view(live, online, now_s) for live in shown],
+        readings=[reading_view(live, None if has_twin else online, now_s) for live in shown],
     )
 
 
@@ -110,12 +116,12 @@ class Trend(msgspec.Struct):
 def trend(db: Connection, bed: ward.Bed) -> Trend:
     """From the store, so that readings which came late fill their gap."""
     result, now = Trend(TREND_S, TREND_STEP_S, {}), time.time()
-    if bed.stay is None or bed.stay.stay.ended:
+    if bed.occupant is None:
         return result
     own = readings.c
     query = (
         select(own.source, func.avg(own.time), func.avg(own["values"]["hr_bpm"].as_float()))
-        .where(own.stay == bed.stay.key, own.kind == "heart_rate", own.time.between(now - TREND_S, now + 1))
+        .where(own.stay == bed.occupant.key, own.kind == "heart_rate", own.time.between(now - TREND_S, now + 1))
         .where(own.withheld.is_(None), ~own.time_uncertain)
         .group_by(own.source, cast(own.time / TREND_STEP_S, Integer))
         .order_by(func.avg(own.time))

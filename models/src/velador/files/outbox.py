@@ -16,8 +16,9 @@ from velador.readings import Card
 from velador.stays import Stay, new_id
 
 VERSION = 1
-KEEP_S = 7 * 86_400  # so that a host restored from a backup can catch up
-BALLAST_BYTES = 8_000_000
+# So that a host restored from a backup can catch up. It is counted in running time, which no wrong date can shorten.
+KEEP_S = 7 * 86_400
+BALLAST, BALLAST_BYTES = "ballast", 8_000_000
 SCHEMA = f"""
 BEGIN;
 -- Without AUTOINCREMENT the numbers would start again whenever the table empties.
@@ -26,7 +27,7 @@ CREATE TABLE runs (
     id TEXT PRIMARY KEY, run BLOB NOT NULL, oldest_seq INTEGER NOT NULL, last_seq INTEGER NOT NULL,
     acknowledged INTEGER NOT NULL
 );
-CREATE TABLE receipts (run TEXT, seq INTEGER, unix_s REAL NOT NULL, PRIMARY KEY (run, seq));
+CREATE TABLE receipts (run TEXT, seq INTEGER, age_s REAL NOT NULL, PRIMARY KEY (run, seq));
 CREATE TABLE cards (id TEXT PRIMARY KEY, card BLOB NOT NULL);
 PRAGMA user_version = {VERSION};
 COMMIT;
@@ -58,16 +59,26 @@ class Draft:
     id: str = field(default_factory=new_id)
 
 
+def drop_ballast(folder: Path) -> None:
+    (folder / BALLAST).unlink(missing_ok=True)
+
+
 class Outbox:
     def __init__(self, folder: Path) -> None:
         path = touch_private(folder / "outbox.sqlite")
-        self._ballast = folder / "ballast"
+        self._ballast = folder / BALLAST
         self._unsaved: set[str] = set()
         self._db = sqlite3.connect(path)
         try:
-            self.runs = self._load(path)
+            try:
+                self.runs = self._load(path)
+            except sqlite3.OperationalError:
+                drop_ballast(folder)
+                self.runs = self._load(path)
+        except sqlite3.OperationalError as error:
+            raise InputError(f"{path} cannot be opened: {error}. Free some disk space; it holds readings.") from None
         except sqlite3.DatabaseError as error:
-            raise InputError(f"{path} cannot be opened: {error}. Move it aside to start a new one.") from None
+            raise InputError(f"{path} is damaged: {error}. Move it aside, and keep it, to start a new one.") from None
 
     def _load(self, path: Path) -> dict[str, Held]:
         [version] = self._db.execute("PRAGMA user_version").fetchone()
@@ -117,17 +128,16 @@ class Outbox:
         held.acknowledged = max(held.oldest_seq - 1, min(stored_up_to, held.last_seq))
         self._unsaved.add(run)
 
-    def tidy(self, unix_s: float, keep_s: float = KEEP_S) -> None:
+    def tidy(self, passed_s: float, keep_s: float = KEEP_S) -> None:
         """Notes what has been acknowledged by now, and frees what was acknowledged `keep_s` ago."""
         with self._db:
-            receipts = [(id_, held.acknowledged, unix_s) for id_, held in self.runs.items()]
-            self._db.executemany("INSERT OR IGNORE INTO receipts VALUES (?, ?, ?)", receipts)
-            due = "SELECT run, max(seq) FROM receipts WHERE unix_s <= ? GROUP BY run"
-            freed = [
-                self._free(self.runs[id_], seq) for id_, seq in self._db.execute(due, [unix_s - keep_s]).fetchall()
-            ]
+            self._db.execute("UPDATE receipts SET age_s = age_s + ?", [passed_s])
+            receipts = [(id_, held.acknowledged) for id_, held in self.runs.items()]
+            self._db.executemany("INSERT OR IGNORE INTO receipts VALUES (?, ?, 0)", receipts)
+            due = "SELECT run, max(seq) FROM receipts WHERE age_s >= ? GROUP BY run"
+            freed = [self._free(self.runs[id_], seq) for id_, seq in self._db.execute(due, [keep_s]).fetchall()]
             self._save([*self.runs.values(), *freed])
-            self._db.execute("DELETE FROM receipts WHERE unix_s <= ?", [unix_s - keep_s])
+            self._db.execute("DELETE FROM receipts WHERE age_s >= ?", [keep_s])
             self._db.execute("DELETE FROM receipts WHERE run IN (SELECT id FROM runs WHERE oldest_seq > last_seq)")
             self._db.execute("DELETE FROM runs WHERE oldest_seq > last_seq")
         self.runs.update((held.run.id, held) for held in freed)
@@ -147,10 +157,10 @@ class Outbox:
             except OSError:
                 self._ballast.unlink(missing_ok=True)
 
-    def make_room(self, unix_s: float) -> None:
+    def make_room(self) -> None:
         """Gives up the ballast and all that the host already has."""
         self._ballast.unlink(missing_ok=True)
-        self.tidy(unix_s, keep_s=0)
+        self.tidy(0, keep_s=0)
 
     def close(self) -> None:
         with contextlib.closing(self._db), contextlib.suppress(sqlite3.Error), self._db:  # at worst they are sent again

@@ -18,6 +18,7 @@ __all__ = ["DISTURBED", "NO_PULSE", "NO_SIGNAL", "WRONG_RATE", "PpgMonitor"]
 
 DISTURBED = "the pulse is disturbed: keep the sensor still"
 WRONG_RATE = "the sensor's sampling rate does not suit a pulse wave: set it to 25 to 1,000 Hz"
+UNEVEN = "the board samples unevenly, which would pass for variability: make its program sample on a timer"
 SEARCH_S = 20  # the signal in which each second's beats are looked for
 RATE_S, FEWEST_INTERVALS = 8, 3
 RHYTHM_S = 120
@@ -58,6 +59,7 @@ class PpgMonitor:
             )
         self.preset, self.window_s, self.step_s = find_preset(preset), window_s, step_s
         self._latest: Chunk | None = None
+        self._uneven_s = -math.inf
         self._restart(0.0)
 
     def feed(self, chunk: Chunk) -> list[Reading]:
@@ -66,6 +68,7 @@ class PpgMonitor:
         samples, times_s = chunk.samples[:, 0].astype(np.float64), chunk.times_s
         self._bridge_to(chunk)
         self._latest = chunk
+        self._uneven_s = self._uneven_s if chunk.even else chunk.end_s
         readings = []
         while self._due_s < chunk.end_s + EPSILON_S:
             split = np.searchsorted(times_s, self._due_s - EPSILON_S)
@@ -163,4 +166,5 @@ class PpgMonitor:
         # The window may be mostly good although the pulse has since gone: that is old news, not a live value.
         is_stale = not has_precise(beats.between(now_s - RATE_S, now_s))
         reason = (rate_withheld or NO_PULSE) if is_stale else hrv.withheld
+        reason = reason or (UNEVEN if self._uneven_s > beats.span_s[0] else None)
         return Reading(now_s, "hrv", "ppg", {"preset": self.preset.name} if reason else hrv.values(), reason)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from velador.neuro.traces import clipped, frequencies
+from velador.neuro.traces import bridged, clipped, frequencies, stretches
 from velador.readings import Value
 from velador.signals import Floats
 
@@ -13,6 +13,7 @@ BANDS_HZ = {"delta": (1, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30)
 MAINS_HZ = (50, 60)
 SEGMENT_S = 2.0
 LOWEST_RATE_HZ = 90
+DROPOUT_S = 0.013
 CYTON_LIMIT_UV = 187_500
 EEG_RMS_UV = (0.5, 200)
 FAIR_RMS_UV = 50
@@ -38,7 +39,7 @@ def summarise_bands(samples: Floats, rate_hz: float, uv_per_unit: float | None) 
     if rate_hz < LOWEST_RATE_HZ:
         return BandSummary({}, TOO_SLOW)
     samples = samples * (uv_per_unit or 1)
-    whole, fault = whole_segments(samples, round(SEGMENT_S * rate_hz))
+    whole, fault = whole_segments(without_dropouts(samples, rate_hz), round(SEGMENT_S * rate_hz))
     if fault:
         return poor(fault)
     hz, density = steady_spectrum(whole, rate_hz)
@@ -53,6 +54,15 @@ def summarise_bands(samples: Floats, rate_hz: float, uv_per_unit: float | None) 
         values |= {f"{band}_uv2": round(power, 2) for band, power in powers.items()}
     doubtful = hum > HUM_FAIR * total or (rms_uv or 0) > FAIR_RMS_UV or not np.isfinite(samples).all()
     return BandSummary(values | {"contact": "poor" if hum > HUM_POOR * total else "fair" if doubtful else "good"})
+
+
+def without_dropouts(samples: Floats, rate_hz: float) -> Floats:
+    """A radio drops a frame or two all the time. A straight line stands in for them, but for nothing longer."""
+    filled, missing = bridged(samples).copy(), ~np.isfinite(samples)
+    for start, end in zip(*stretches(missing), strict=True):
+        if end - start > DROPOUT_S * rate_hz:
+            filled[start:end] = np.nan
+    return filled
 
 
 def poor(reason: str) -> BandSummary:
