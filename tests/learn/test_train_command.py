@@ -24,6 +24,9 @@ X, LABELS = np.random.default_rng(0).normal(size=12).round(3).tolist(), ["a", "b
         ({"person": [1, 1, 2, 2, 3, 3] * 2}, ("--ignore", "person"), "and it repeats"),
         ({"Subject ID": [1, 1, 2, 2, 3, 3] * 2}, (), "is column 'Subject ID' a person's id?"),
         ({"who": [f"V{n // 2}" for n in range(12)]}, (), "is column 'who' a person's id?"),
+        ({"meta.person": [1, 1, 2, 2, 3, 3] * 2}, (), "'meta.person' looks like a person's id, and it repeats"),
+        ({"person": list("ABCDEFGHIJKL"), "MRN": [*range(12)]}, BY_PERSON, "'MRN' looks like an id too"),
+        ({name: [*X[:11], X[1]] for name in "xyz"}, (), "data row 12 is a copy of row 2"),
         ({"when": [f"2027-01-04 10:{n + 10}:00" for n in range(12)]}, (), "holds dates or times"),
         ({}, ("--label", "state"), "no column is named 'state'"),
         ({}, ("--ignore", "x"), "no column is left"),
@@ -69,8 +72,21 @@ def test_no_other_file_is_overwritten(table, velador):
 
 
 def test_one_person_spelled_in_two_ways_is_one_person(table, train):
-    people = ["Zoë", "ZOE\u0308", *np.repeat(list("ABCDE"), 2)]
+    people = ["Zoë", "ZOE\u0308", "P1", "p01", "007", "7", *np.repeat(["P10", "P100", "P101"], 2)]
     assert train(table(person=people, x=X, label=LABELS), "oner", *BY_PERSON)["people"] == 6
+
+
+@pytest.mark.parametrize("ids", [np.repeat(np.r_[1:9, 11:15], [1, 3] * 6), np.tile(range(101, 113), 2)])
+def test_numbered_people_are_noticed_whatever_their_column_is_called(table, train, ids):
+    assert "is column 'inmate' a person's id?" in train(
+        table(inmate=ids, x=X * 2, label=LABELS * 2), "oner", fails=True
+    )
+
+
+def test_scores_are_no_ids_and_their_repeats_no_copies(table, train):
+    rng = np.random.default_rng(0)
+    scores = {name: rng.integers(0, 3, 120) for name in "xyz"} | {"age": rng.integers(20, 32, 120)}
+    assert train(table(**scores, label=LABELS * 10), "oner")["rows"] == 120
 
 
 def test_leave_one_out_holds_out_a_person(table, study, train):

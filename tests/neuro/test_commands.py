@@ -96,6 +96,24 @@ def test_a_cohort_gives_a_row_a_person_that_train_takes(velador, cohort, tmp_pat
     assert "exists" in velador(*cohort).stderr
 
 
+def test_scores_are_joined_after_a_spreadsheet_has_dropped_the_zeros(velador, cohort, tmp_path):
+    (tmp_path / "scores.csv").write_text("person,ehs_total\n" + "".join(f"{n},{n - 3}\n" for n in range(8)))
+    objects(velador(*cohort, "--json"))
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    assert [(row["person"], float(row["ehs_total"])) for row in rows] == [(f"{n:03}", n - 3) for n in range(8)]
+
+
+def test_a_model_withholds_on_peaks_that_were_measured_another_way(velador, cohort, tmp_path):
+    model, other = tmp_path / "model.json", tmp_path / "other.csv"
+    objects(velador(*cohort, "--json"))
+    objects(velador(*cohort[:-1], other, "--reference", "none", "--p300-ms", 250, 500, "--json"))
+    words = "--model pls-knn --label Group --person person --permutations 0 --json".split()  # noqa: SIM905
+    objects(velador("train", tmp_path / "out.csv", *words, "--out", model))
+    assert objects(velador("predict", model, tmp_path / "out.csv", "--json"))[0]["label"]
+    reason = objects(velador("predict", model, other, "--json"))[0]["withheld"]
+    assert reason == "the model was trained with preset default, not reference none and p300 positive 250 500"
+
+
 @pytest.mark.parametrize(
     ("name", "line", "message"),
     [
@@ -126,6 +144,14 @@ def test_saccades_gives_an_object_a_file_and_draws_each_kind(velador, tmp_path):
     assert (bool(flat["withheld"]), flat["saccades"], gaze["ica_rmse"]) == (True, None, None)
     assert (tmp_path / "out.html").read_text().count("<img") == 3
     assert "20 of 20 answered" in velador("saccades", *files).stdout
+
+
+@pytest.mark.parametrize(("name", "scale"), [("stimulus", 1 / 20), ("target", 3), ("stimulus_deg", 35)])
+def test_a_target_in_codes_or_pixels_calibrates_nothing(velador, tmp_path, name, scale):
+    stimulus, eye = steps(400, 20)
+    path = write_csv(tmp_path / "steps.csv", 200, eog_h=400 * eye, **{name: stimulus * scale})
+    [result] = objects(velador("saccades", path, "--json"))
+    assert (bool(result["withheld"]), result["peak_velocity_deg_s"]) == (True, None)
 
 
 def test_a_calibration_run_scales_the_test(velador, tmp_path):

@@ -135,7 +135,7 @@ def test_a_free_saccade_is_measured(rate_hz, size_deg, peak_deg_s):
     [saccade] = gaze_saccades(x, y, rate_hz).saccades
     assert (saccade.onset_s, saccade.offset_s) == pytest.approx((3, 3 + duration_s), abs=0.01 + 0.13 * duration_s)
     assert saccade.amplitude_deg == pytest.approx(size_deg, rel=0.06)
-    assert saccade.peak_velocity_deg_s == pytest.approx(peak_deg_s, rel=0.2)
+    assert saccade.peak_velocity_deg_s == (pytest.approx(peak_deg_s, rel=0.2) if rate_hz >= 200 else None)
 
 
 def test_pursuit_noise_and_a_blink_are_no_saccades():
@@ -162,18 +162,32 @@ def test_free_eog_gives_sizes_only_with_a_calibration():
     assert np.median([saccade.amplitude_deg for saccade in sized.saccades]) == pytest.approx(18, abs=2)
 
 
-def test_free_viewing_agrees_with_the_experts(data):
+@pytest.mark.parametrize(
+    ("files", "every", "noise_deg", "floor"),
+    [
+        ("*", 1, 0, 0.95),
+        ("*500hz", 2, 0, 0.94),
+        ("*500hz", 4, 0, 0.94),
+        ("*500hz", 8, 0, 0.88),
+        ("*500hz", 1, 0.1, 0.92),
+        ("*500hz", 1, 0.25, 0.86),
+        ("*500hz", 2, 0.25, 0.81),
+    ],
+)
+def test_free_viewing_agrees_with_the_experts(data, files, every, noise_deg, floor):
     hits = total = 0
-    for path in data.glob("neuro/gaze_labelled/*.csv.gz"):
+    for path in data.glob(f"neuro/gaze_labelled/{files}.csv.gz"):
         times_s, x, y, label, _ = np.loadtxt(path, delimiter=",", skiprows=1).T
-        found = gaze_saccades(x, y, 1 / (times_s[1] - times_s[0])).saccades
+        rng = np.random.default_rng(0)
+        x, y = (axis[::every] + rng.normal(0, noise_deg, len(axis[::every])) for axis in (x, y))
+        found = gaze_saccades(x, y, 1 / (times_s[every] - times_s[0])).saccades
         edges = np.diff(np.r_[0, label == 2, 0])
         total += len(found) + (edges > 0).sum()
         for start, end in zip(times_s[edges[:-1] > 0], times_s[edges[1:] < 0], strict=True):
             if partner := next((s for s in found if s.onset_s <= end and start <= s.offset_s), None):
                 found.remove(partner)
                 hits += 1
-    assert 2 * hits / total >= 0.95
+    assert 2 * hits / total >= floor
 
 
 @given(st.lists(st.integers(0, 1000), min_size=2, max_size=30, unique=True))

@@ -10,6 +10,7 @@ from velador.cli.output import describe
 from velador.errors import InputError
 from velador.files.recordings import read_recording
 from velador.files.tables import Table, list_names, read_table, write_table
+from velador.learn.columns import person_key
 from velador.neuro.erp import Erp, measure_erp, with_markers
 from velador.neuro.erp_results import cleaning_sentences, difference_sentences, erp_features, erp_values, peak_cells
 from velador.neuro.erp_settings import ErpSettings, matching
@@ -75,19 +76,21 @@ def measure_cohort(
     runs, facts = runs_by_person(table), facts_by_person(table)
     if scores:
         more = facts_by_person(read_table(scores, text=PERSON))
-        if unscored := [name for name in runs if name not in more]:
+        if unscored := [name for name in runs if person_key(name) not in more]:
             raise InputError(
                 f"{scores}: no row for {list_names(unscored)}. Add one, with empty cells for missing scores."
             )
         for name in runs:
-            for column, value in more[name].items():
-                agree(facts[name], column, value, name, scores)
+            for column, value in more[person_key(name)].items():
+                agree(facts[person_key(name)], column, value, name, scores)
     rows, spellings = [], dict[str, str]()
+    event = " and ".join("+".join(labels) for labels in settings.conditions.values())
+    measured = {"meta.eeg.erp.event": event, "meta.eeg.erp.preset": settings.preset}
     for name, paths in runs.items():
         person = measure_person(paths, settings, options, name)
         features = erp_features(person.erp, lambda channel: spellings.setdefault(site(channel), channel))
-        meta = {"meta.trials": person.values["trials"], "meta.withheld": person.erp.withheld}
-        rows.append({"person": name, **facts[name], **meta, **features})
+        meta = measured | {"meta.eeg.erp.trials": person.values["trials"], "meta.withheld": person.erp.withheld}
+        rows.append({"person": name, **facts[person_key(name)], **meta, **features})
         yield person
     if out:
         write_table(out, rows)
@@ -106,6 +109,7 @@ def runs_by_person(table: Table) -> dict[str, list[Path]]:
     """Files lie relative to the list, and a name may hold * to stand for several."""
     runs: dict[str, list[Path]] = {}
     owners: dict[Path, str] = {}
+    spellings: dict[str, str] = {}
     for name, cell in zip(required(table, PERSON), required(table, FILE), strict=True):
         folder = table.path.parent
         found = [cell] if (folder / cell).is_file() else sorted(glob(cell.replace("\\", "/"), root_dir=folder))  # noqa: PTH207
@@ -117,19 +121,19 @@ def runs_by_person(table: Table) -> dict[str, list[Path]]:
                     f"{table.path}: {path} is listed for {owners[path.resolve()]} and again for {name}. List it once."
                 )
             owners[path.resolve()] = name
-            runs.setdefault(name, []).append(path)
+            runs.setdefault(spellings.setdefault(person_key(name), name), []).append(path)
     return runs
 
 
 def facts_by_person(table: Table) -> dict[str, dict[str, object]]:
     """Every other column, such as a group or a questionnaire's score."""
     people = required(table, PERSON)
-    facts: dict[str, dict[str, object]] = {name: {} for name in people}
+    facts: dict[str, dict[str, object]] = {person_key(name): {} for name in people}
     for column in table.names:
         if column not in (table.find(*PERSON), table.find(*FILE)):
             cells = table.numbers(column).tolist() if table.is_numeric(column) else table.text(column)
             for name, spelled, cell in zip(people, table.text(column), cells, strict=True):
-                agree(facts[name], column, None if spelled is None else cell, name, table.path)
+                agree(facts[person_key(name)], column, None if spelled is None else cell, name, table.path)
     return facts
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from velador.errors import InputError
 from velador.files.exports import read_export
 from velador.files.recordings import read_recording
-from velador.learn.columns import META, text_key
+from velador.learn.columns import META, person_key
 from velador.learn.feature_rows import Rows, hrv_readings, rows_of
 from velador.learn.feature_sets import ERP, STEP_TEST, Keys
 from velador.learn.labels import Span, as_one
@@ -97,7 +97,7 @@ def step_test_of(paths: Sequence[Path], options: Options) -> list[Reading]:
 def from_export(path: Path, spans: Sequence[Span], options: Options) -> Found:
     feeds = read_export(path, options.keys)
     for span in spans:
-        own = [feed for feed in feeds if text_key(feed.person) == text_key(span.person)]
+        own = [feed for feed in feeds if person_key(feed.person) == person_key(span.person)]
         found = Rows(withheld=Counter([] if own else [f"{path.name} has no such readings of this person"]))
         for feed in own:
             if feed.time_uncertain and not span.is_whole:

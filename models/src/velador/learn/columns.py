@@ -17,10 +17,11 @@ from velador.signals import Floats
 META = "meta."  # columns that start so describe a row, and are never features
 MAX_CATEGORIES = 100
 MAX_MAGNITUDE = 1e30
+FEWEST_IDS = 10
 UNKNOWN = -1.0  # the index of a category that training never saw
 PERSON_NAME = re.compile(
     r"(persona?|subj(ect)?|sub|sujeto|participante?|patient|paciente|volunteer|individual|pseudonym|user)"
-    r"(_?(id|no|nr|num|number|code|name))?|[psu]?id|id_.*|.*_id|name|mrn|index|row|column_1|unnamed_0"
+    r"(_?(id|no|nr|num|number|code|name|label))?|[psu]?id|id_.*|.*_id|name|mrn|index|row|column_1|unnamed_0"
 )
 NUMBER_WITH_UNIT = re.compile(r"\W?[-+]?\d+([.,]\d+)?\s*\D{0,8}")
 NUMBERED_CODE = re.compile(r"[^\W\d]{1,12}[-_ ]?\d+")
@@ -31,15 +32,35 @@ def text_key(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def person_key(name: str) -> str:
+    """The same for P01, p01 and P1, and for 007 and the 7 that a spreadsheet makes of it."""
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", text_key(name))
+
+
 def is_meta(name: str) -> bool:
     return name.lower().startswith(META)
 
 
+def is_named_as_an_id(name: str) -> bool:
+    return bool(PERSON_NAME.fullmatch(name_key(name[len(META) :] if is_meta(name) else name)))
+
+
+def counts_up(values: Floats) -> bool:
+    """Whole numbers that repeat and leave hardly a gap, each in one block of rows or all equally common."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if not FEWEST_IDS <= len(distinct) <= len(values) / 2 or not (distinct == np.rint(distinct)).all():
+        return False
+    in_blocks = np.count_nonzero(np.diff(values)) == len(distinct) - 1
+    return bool(np.mean(np.diff(distinct) == 1) >= 0.8 and (in_blocks or np.ptp(counts) == 0))
+
+
 def looks_like_an_id(table: Table, name: str) -> bool:
     column = table.column(name)
+    if is_named_as_an_id(name) or counts_up(column.values):
+        return True
     words = set() if holds_numbers(column) else set(column.words.values())
     numbered = len(words) >= 4 and all(map(NUMBERED_CODE.fullmatch, words))
-    return bool(PERSON_NAME.fullmatch(name_key(name))) or numbered or len(words) > max(10, len(table) / 25)
+    return numbered or len(words) > max(10, len(table) / 25)
 
 
 def holds_numbers(column: Column) -> bool:

@@ -11,7 +11,7 @@ from velador.files.tables import Table, list_names
 from velador.learn import columns
 from velador.learn.baselines import IS_BASELINE, subtract_baselines
 from velador.learn.classifiers import Ints
-from velador.learn.columns import text_key
+from velador.learn.columns import person_key, text_key
 from velador.learn.model import Baseline, Feature, Window
 from velador.learn.model_file import MAX_CLASSES
 from velador.signals import Floats
@@ -78,6 +78,7 @@ def training_set(table: Table, roles: Roles) -> Dataset:
     dataset = dataset_of(table, roles, tuple(columns.feature_of(table, name) for name in names), classes)
     check_people(dataset, roles)
     check_repeats(dataset, roles)
+    check_copies(dataset)
     return dataset
 
 
@@ -113,9 +114,20 @@ def feature_names(table: Table, roles: Roles) -> list[str]:
         raise InputError(f"{table.path}: no column is left to be a feature. It has: {list_names(table.names)}.")
     if len(table) > MAX_ROWS or len(names) > MAX_FEATURES:
         raise InputError(f"{table.path}: past the limit of {MAX_ROWS:,} rows or {MAX_FEATURES:,} features.")
-    if roles.person is None and not roles.independent_rows:
+    if roles.person:
+        check_one_id(table, roles.person, names)
+    elif not roles.independent_rows:
         check_no_ids(table, roles, names)
     return names
+
+
+def check_one_id(table: Table, person: str, features: Sequence[str]) -> None:
+    """Groups are often numbered one after the other, so a second id gives the label away."""
+    for name in (n for n in features if columns.is_named_as_an_id(n) or columns.counts_up(table.column(n).values)):
+        raise InputError(
+            f"{table.path}: column {name!r} looks like an id too, beside {person!r}. Give --person the one that stands "
+            "for a person, and --ignore the other. If it is a measurement with an id's name, rename it."
+        )
 
 
 def check_no_ids(table: Table, roles: Roles, features: Sequence[str]) -> None:
@@ -125,17 +137,18 @@ def check_no_ids(table: Table, roles: Roles, features: Sequence[str]) -> None:
             f"person's rows in one fold. If it only numbers the rows, give --ignore {name!r}. To keep it as a "
             "feature, and take every row for a different person, give --independent-rows."
         )
-    for name in (name for name in roles.ignore if columns.looks_like_an_id(table, name)):
+    unused = (*roles.ignore, *filter(columns.is_meta, table.names))
+    for name in (name for name in unused if columns.looks_like_an_id(table, name)):
         if len(set(ids := list(filter(None, table.text(name))))) < len(ids):
             raise InputError(
-                f"{table.path}: the ignored column {name!r} looks like a person's id, and it repeats. Give --person "
+                f"{table.path}: the unused column {name!r} looks like a person's id, and it repeats. Give --person "
                 f"{name!r}, or --independent-rows if every row really is a different person."
             )
 
 
 def people_of(table: Table, person: str | None) -> list[str | None]:
-    """P01 and p01 are taken for one person, which can only make validation stricter."""
-    return [name and text_key(name) for name in table.text(person)] if person else [*map(str, range(len(table)))]
+    """Two spellings are taken for one person, which can only make validation stricter."""
+    return [name and person_key(name) for name in table.text(person)] if person else [*map(str, range(len(table)))]
 
 
 def dataset_of(table: Table, roles: Roles, features: tuple[Feature, ...], classes: tuple[str, ...]) -> Dataset:
@@ -192,6 +205,23 @@ def check_people(dataset: Dataset, roles: Roles) -> None:
                 f"{dataset.table.path}: too few {'people' if roles.person else 'rows'}: class {label!r} has {count}. "
                 f"Each class needs two or more, so that one can be held out; a study needs about twenty.{dropped}"
             )
+
+
+def check_copies(dataset: Dataset) -> None:
+    """A copied row would be tested on itself. Coarse features repeat by chance, so only finely graded ones count."""
+    cases = dataset.cases
+    first_with: dict[bytes, int] = {}
+    originals = np.array([first_with.setdefault(row.tobytes(), n) for n, row in enumerate(cases.x)])
+    copies = np.flatnonzero(cases.people != cases.people[originals])
+    if not len(copies) or len(first_with) < 10:
+        return
+    is_fine = (np.diff(np.sort(cases.x[list(first_with.values())], axis=0), axis=0) > 0).mean(axis=0) > 0.8
+    for copy in copies[np.isfinite(cases.x[copies][:, is_fine]).sum(axis=1) >= 3]:
+        raise InputError(
+            f"{dataset.table.path}: data row {dataset.kept[copy] + 1} is a copy of row "
+            f"{dataset.kept[originals[copy]] + 1} but counts as another person, so a model would be tested on a row "
+            "that it had learned. Remove the copies, or give them one person with --person."
+        )
 
 
 def check_repeats(dataset: Dataset, roles: Roles) -> None:

@@ -11,7 +11,7 @@ from dateutil.parser import isoparse
 
 from velador.errors import InputError
 from velador.files.tables import Table
-from velador.learn.columns import META, is_meta, text_key
+from velador.learn.columns import META, is_meta, person_key
 from velador.readings import Value
 
 TEXT_COLUMNS = ("person", "label", "file", "event", "start", "end")
@@ -123,11 +123,11 @@ def check_apart(table: Table, spans: Iterable[Span]) -> None:
     for span in spans:
         if span.start_s >= span.end_s:
             raise InputError(f"{table.path}: data row {span.row} does not end after it starts. Correct it.")
-        timelines.setdefault(span.file.resolve() if span.file else text_key(span.person), []).append(span)
+        timelines.setdefault(span.file.resolve() if span.file else person_key(span.person), []).append(span)
     for timeline in timelines.values():
         for earlier, later in pairwise(sorted(timeline, key=lambda span: (span.event or "", span.start_s))):
             overlaps = later.event == earlier.event and later.start_s < earlier.end_s
-            if overlaps or text_key(later.person) != text_key(earlier.person):
+            if overlaps or person_key(later.person) != person_key(earlier.person):
                 raise InputError(
                     f"{table.path}: data rows {earlier.row} and {later.row} label the same signal. Give each its own "
                     "stretch, with a start and an end, and each file to one person."

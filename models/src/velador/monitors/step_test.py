@@ -7,7 +7,7 @@ import numpy as np
 from velador.neuro.channels import eye_columns, in_degrees, is_stimulus
 from velador.neuro.feed import RecentSignal
 from velador.neuro.step_responses import LONGEST_ANSWER_S, find_steps
-from velador.neuro.step_test import headline, run_step_test
+from velador.neuro.step_test import NOT_DEGREES, headline, run_step_test
 from velador.neuro.traces import held
 from velador.readings import NO_SIGNAL, Reading
 from velador.signals import Chunk, Floats
@@ -41,6 +41,8 @@ class StepTestMonitor:
         horizontal, vertical = eye_columns(signal.channels)
         if horizontal is None:
             return [Reading(chunk.end_s, "step_test", "eog", withheld=NO_SIGNAL)]
+        if not in_degrees(signal.channels[column], signal.unit):
+            return [Reading(chunk.end_s, "step_test", "eog", withheld=NOT_DEGREES)]
         scale = self.deg_per_unit or (1.0 if in_degrees(signal.channels[horizontal], signal.unit) else None)
         lids = None if vertical is None else signal.samples[span, vertical]
         test = run_step_test(stimulus_deg[span], signal.samples[span, horizontal], signal.rate_hz, scale, lids)

@@ -103,7 +103,7 @@ def erp_readings(erp: Erp, t_s: float = 0.0) -> list[Reading]:
         return [Reading(t_s, "erp", "eeg", withheld=erp.withheld)]
     readings = []
     for average in erp.averages:
-        counts: dict[str, Value] = {"event": average.name, "trials": average.trials}
+        counts: dict[str, Value] = {"event": average.name, "trials": average.trials, "preset": erp.settings.preset}
         peaks = average.waves.peaks if average.waves else {}
         readings += [
             Reading(t_s, "erp", "eeg", counts | peaks.get(name, {}), average.withheld, name) for name in erp.channels

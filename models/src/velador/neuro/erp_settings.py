@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from velador.errors import InputError
@@ -51,6 +51,21 @@ class ErpSettings:
                     f" and lie inside the epoch of {start_ms:g} to {end_ms:g} ms."
                 )
 
+    @property
+    def preset(self) -> str:
+        """The settings that move a peak and are not the defaults. A model answers only where they match its own."""
+        usual = ErpSettings()
+        names = [own.name for own in fields(self) if own.name not in ("conditions", "min_trials", "peaks")]
+        changed = [
+            f"{name} {spelled(value)}" for name in names if (value := getattr(self, name)) != getattr(usual, name)
+        ]
+        changed += [
+            f"{peak.name} {'positive' if peak.polarity > 0 else 'negative'} {spelled(peak.window_ms)}"
+            for peak in self.peaks
+            if peak not in usual.peaks
+        ]
+        return " and ".join(changed) or "default"
+
     def conditions_for(self, labels: Iterable[str]) -> dict[str, set[str]]:
         """Which of a recording's labels belong to each condition."""
         counts = Counter(labels)
@@ -62,6 +77,11 @@ class ErpSettings:
         if len(counts) > MOST_CONDITIONS:
             raise InputError(f"The markers have {len(counts)} different labels. Name the stimuli with --event.")
         return {label: {label} for label, _ in counts.most_common()}
+
+
+def spelled(value: object) -> str:
+    parts = value if isinstance(value, tuple) else (value,)
+    return " ".join(str(part).lower().removesuffix(".0") for part in parts)
 
 
 def matching(word: str, labels: Mapping[str, int]) -> list[str]:

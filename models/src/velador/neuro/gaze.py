@@ -13,7 +13,9 @@ from velador.signals import Flags, Floats
 
 Points = NDArray[np.complex128]
 SHORTEST_S = 0.2
-SLOPE_REACH_S = 0.006
+SLOPE_REACH_S, WIDEST_REACH_S = 0.006, 0.012
+QUIET_DEG_S = 10.0
+VELOCITY_RATE_HZ = 190  # at 100 Hz the peaks read a third too low, and at 60 Hz half
 BLOCK_S = 0.02
 PURSUIT_BLOCKS, NOISE_BLOCKS = 15, 51
 PEAK_DEG_S, PEAK_NOISES = 30.0, 5.0
@@ -23,6 +25,7 @@ SMALLEST_DEG = 0.4
 BRIEFEST_S, LONGEST_S = 0.01, 1.0
 WOBBLE_S, LARGEST_WOBBLE_DEG = 0.05, 3.0
 BLINK_GAP_S, LID_S = 0.02, 0.025
+NO_VELOCITIES = f"peak velocities are withheld: gaze sampled under {VELOCITY_RATE_HZ} Hz misses them"
 TOO_LITTLE = f"under {SHORTEST_S} s of usable signal: it is missing, flat or at the amplifier's limit"
 
 
@@ -61,15 +64,13 @@ class Track:
 
     def __init__(self, gaze: Points, lost: Flags, rate_hz: float) -> None:
         self.gaze, self.rate_hz = gaze, rate_hz
-        self.velocity = slope(gaze, rate_hz)
-        across, down = (
-            local_median(part, rate_hz, PURSUIT_BLOCKS) for part in (self.velocity.real, self.velocity.imag)
-        )
+        self.velocity, steady = velocities(gaze, lost, rate_hz)
+        across, down = (local_median(part, rate_hz, PURSUIT_BLOCKS) for part in (steady.real, steady.imag))
         drift = np.hypot(across, down)  # where this outruns any pursuit, it is a long, slowed saccade
         slowed = widened(touching(drift > EDGE_DEG_S, drift > FASTEST_PURSUIT_DEG_S), round(0.1 * rate_hz))
         slowed &= ~touching(slowed, lost)  # or else a closing lid
         across[slowed] = down[slowed] = np.nan
-        self.burst = self.velocity - (bridged(across) + 1j * bridged(down))
+        self.burst = steady - (bridged(across) + 1j * bridged(down))
         self.speed = np.abs(self.burst)
         self.noise = local_median(bridged(np.where(slowed, np.nan, self.speed)), rate_hz, NOISE_BLOCKS)
         self.edge = np.maximum(EDGE_DEG_S, EDGE_NOISES * self.noise)
@@ -109,13 +110,28 @@ class Track:
     def measured(self, movement: Movement) -> Saccade:
         whole = movement.onset > 0 and movement.offset < len(self.gaze) - 1
         peak_deg_s = float(np.abs(self.velocity[movement.onset : movement.offset]).max())
-        sizes = (self.amplitude_deg(movement), peak_deg_s) if whole else (None, None)
+        sizes = (
+            (self.amplitude_deg(movement), peak_deg_s if self.rate_hz >= VELOCITY_RATE_HZ else None)
+            if whole
+            else (None, None)
+        )
         return Saccade.rounded(movement.onset / self.rate_hz, movement.offset / self.rate_hz, *sizes)
 
 
-def slope(gaze: Points, rate_hz: float) -> Points:
-    """That of the best line through each sample's neighbours."""
-    reach = max(round(SLOPE_REACH_S * rate_hz), 1)
+def velocities(gaze: Points, lost: Flags, rate_hz: float) -> tuple[Points, Points]:
+    """One to measure peaks with, and one to find them in, which is smoothed more the noisier the tracker is."""
+    reach = max(int(SLOPE_REACH_S * rate_hz + 0.1), 1)
+    velocity = steady = slope(gaze, rate_hz, reach)
+    for wider in range(reach + 1, int(WIDEST_REACH_S * rate_hz + 0.1) + 1):
+        apart = steady[~lost][:: 2 * wider]  # these share no sample, so they differ by noise and not by pursuit
+        if np.median(np.abs(np.diff(apart))) / np.sqrt(2) < QUIET_DEG_S:
+            break
+        steady = slope(gaze, rate_hz, wider)
+    return velocity, steady
+
+
+def slope(gaze: Points, rate_hz: float, reach: int) -> Points:
+    """That of the best line through `reach` samples on each side."""
     ramp = np.arange(reach, -reach - 1, -1)
     return np.convolve(np.pad(gaze, reach, mode="edge"), ramp * rate_hz / (ramp @ ramp), "valid")
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from velador.errors import InputError
 from velador.neuro.channels import eye_columns, in_degrees, is_stimulus, plain, says_eye
-from velador.neuro.gaze import Viewing, eog_saccades, gaze_saccades
+from velador.neuro.gaze import NO_VELOCITIES, VELOCITY_RATE_HZ, Viewing, eog_saccades, gaze_saccades
 from velador.neuro.main_sequence import fit_main_sequence
-from velador.neuro.step_test import StepTest, headline, median, run_step_test, step_test_values
+from velador.neuro.step_test import NOT_DEGREES, StepTest, headline, median, run_step_test, step_test_values
 from velador.signals import Channel, Floats, Recording
 
 ChannelNames = tuple[str | None, str | None]
@@ -26,6 +26,8 @@ def measure_eyes(
     scale = 1.0 if in_degrees(main.name, main.unit) else deg_per_unit
     across, down = (None if channel is None else beside(main, channel) for channel in (horizontal, vertical))
     is_gaze = bool(re.match("(gaze|eye)?[xy](?!eo)", plain(main.name)))
+    if stimulus and not in_degrees(stimulus.name, stimulus.unit):
+        return StepTest(NOT_DEGREES)
     if stimulus:
         return run_step_test(beside(main, stimulus), main.samples, main.rate_hz, scale, None if is_gaze else down)
     if not is_gaze:
@@ -94,5 +96,5 @@ def eye_values(result: StepTest | Viewing) -> dict[str, object]:
         "blinks": result.blinks,
         "main_sequence": fit_main_sequence(saccades),
         "saccades": result.saccades,
-        "notes": [],
+        "notes": [NO_VELOCITIES] if result.rate_hz < VELOCITY_RATE_HZ else [],
     }

@@ -23,6 +23,8 @@ from velador.signals import Floats
 
 FEWEST_ANSWERS = 4
 SMALLEST_GAIN = 0.25
+LARGEST_STEP_DEG = 120
+NOT_DEGREES = "the target's position is not known to be in degrees: convert it, and name its channel stimulus_deg"
 ANSWERED, ANTICIPATED = "answered", "anticipated"
 SMALLEST_COMPARED_DEG = 10  # the 20 Hz low-pass takes too much off the peak of a smaller saccade
 
@@ -87,6 +89,8 @@ def run_step_test(
         return StepTest(TOO_SLOW)
     stimulus_deg = held(stimulus_deg)
     steps = [step for step in find_steps(stimulus_deg, rate_hz) if step.until_s - step.t_s > 0.4]
+    if any(abs(step.size_deg) > LARGEST_STEP_DEG for step in steps):
+        return StepTest(f"the target jumps by over {LARGEST_STEP_DEG}°, which no eye can follow: check its unit")
     if len(steps) < FEWEST_ANSWERS:
         reason = f"the target jumps and rests {len(steps)} times, and a step test needs {FEWEST_ANSWERS}"
         return StepTest(reason, [Trial(step, "not measured") for step in steps])
