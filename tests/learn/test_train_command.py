@@ -71,6 +71,11 @@ def test_no_other_file_is_overwritten(table, velador):
         assert (path.read_bytes(), other.read_bytes()) == before
 
 
+def test_an_accent_encoded_in_two_ways_is_one_class(table, train):
+    labels = ["estre\u0301s", *(["calma", "estrés"] * 6)[:11]]
+    assert train(table(x=X, label=labels), "oner")["classes"] == ["calma", "estrés"]
+
+
 def test_one_person_spelled_in_two_ways_is_one_person(table, train):
     people = ["Zoë", "ZOE\u0308", "P1", "p01", "007", "7", *np.repeat(["P10", "P100", "P101"], 2)]
     assert train(table(person=people, x=X, label=LABELS), "oner", *BY_PERSON)["people"] == 6
@@ -81,6 +86,12 @@ def test_numbered_people_are_noticed_whatever_their_column_is_called(table, trai
     assert "is column 'inmate' a person's id?" in train(
         table(inmate=ids, x=X * 2, label=LABELS * 2), "oner", fails=True
     )
+
+
+def test_a_second_numbering_of_people_is_refused_but_a_table_sorted_by_age_is_not(table, study, train):
+    columns = study(people=24)
+    assert "'n' looks like an id too" in train(table(**columns, n=np.arange(144) // 6), "oner", *BY_PERSON, fails=True)
+    assert train(table(**columns, age=20 + np.arange(144) // 12), "oner", *BY_PERSON)["people"] == 24
 
 
 def test_scores_are_no_ids_and_their_repeats_no_copies(table, train):

@@ -89,7 +89,7 @@ def feature_of(table: Table, name: str) -> Feature:
 
 def spellings(table: Table, name: str) -> tuple[str, ...]:
     """A column's distinct texts, sorted."""
-    texts = sorted(set(filter(None, table.text(name))))
+    texts = sorted({unicodedata.normalize("NFC", text) for text in table.text(name) if text})
     seen: dict[str, str] = {}
     for text in texts:
         if (other := seen.setdefault(text_key(text), text)) != text:

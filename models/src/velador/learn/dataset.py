@@ -123,7 +123,12 @@ def feature_names(table: Table, roles: Roles) -> list[str]:
 
 def check_one_id(table: Table, person: str, features: Sequence[str]) -> None:
     """Groups are often numbered one after the other, so a second id gives the label away."""
-    for name in (n for n in features if columns.is_named_as_an_id(n) or columns.counts_up(table.column(n).values)):
+    people = len(set(people_of(table, person)))
+
+    def numbers_people(values: Floats) -> bool:
+        return columns.counts_up(values) and len(np.unique(values)) == people
+
+    for name in (n for n in features if columns.is_named_as_an_id(n) or numbers_people(table.column(n).values)):
         raise InputError(
             f"{table.path}: column {name!r} looks like an id too, beside {person!r}. Give --person the one that stands "
             "for a person, and --ignore the other. If it is a measurement with an id's name, rename it."
