@@ -138,6 +138,26 @@ def test_a_free_saccade_is_measured(rate_hz, size_deg, peak_deg_s):
     assert saccade.peak_velocity_deg_s == (pytest.approx(peak_deg_s, rel=0.2) if rate_hz >= 200 else None)
 
 
+@pytest.mark.parametrize("filler", [0, -32768])
+def test_filled_in_tracking_is_not_counted_as_seen(filler):
+    x, y = 5 + np.random.default_rng(0).normal(0, 0.02, (2, 2000))
+    x[1000:1600] = y[1000:1600] = filler
+    viewing = gaze_saccades(x, y, 200)
+    assert (viewing.seen_s, viewing.saccades) == (7, [])
+
+
+def test_gaze_with_no_noise_is_measured():
+    x = 10 * eased((np.arange(2000) / 500 - 2) / 0.05)
+    [saccade] = gaze_saccades(x, 0 * x, 500).saccades
+    assert saccade.amplitude_deg == pytest.approx(10, abs=0.1)
+
+
+def test_pixels_or_microvolts_are_not_taken_for_degrees():
+    stimulus, eye = steps(400, 20)
+    assert "check its unit" in gaze_saccades(512 + 35 * eye, 384 + 0 * eye, 200).withheld
+    assert "check the calibration" in run_step_test(stimulus, 12 * eye, 200, 1).withheld
+
+
 def test_pursuit_noise_and_a_blink_are_no_saccades():
     x, y = np.random.default_rng(0).normal(0, 0.05, (2, len(TIMES_S)))
     y += 15 * bump(TIMES_S, 20, 0.06)

@@ -25,6 +25,9 @@ SMALLEST_DEG = 0.4
 BRIEFEST_S, LONGEST_S = 0.01, 1.0
 WOBBLE_S, LARGEST_WOBBLE_DEG = 0.05, 3.0
 BLINK_GAP_S, LID_S = 0.02, 0.025
+FROZEN_S, NOISY_S = 0.5, 2.0
+FULL_TURN_DEG = 360
+BEYOND_A_TURN = f"most of the gaze lies past {FULL_TURN_DEG}°: check its unit, and leave lost samples empty"
 NO_VELOCITIES = f"peak velocities are withheld: gaze sampled under {VELOCITY_RATE_HZ} Hz misses them"
 TOO_LITTLE = f"under {SHORTEST_S} s of usable signal: it is missing, flat or at the amplifier's limit"
 
@@ -43,7 +46,12 @@ def gaze_saccades(x_deg: Floats, y_deg: Floats, rate_hz: float) -> Viewing:
     """Bursts of speed above the local noise, once smooth pursuit is taken out."""
     if rate_hz < LOWEST_RATE_HZ:
         return Viewing(TOO_SLOW)
-    lost = ~(np.isfinite(x_deg) & np.isfinite(y_deg))
+    known = np.isfinite(x_deg) & np.isfinite(y_deg)
+    lost = ~(np.maximum(np.abs(x_deg), np.abs(y_deg)) <= FULL_TURN_DEG)
+    if (lost & known).sum() > known.sum() / 2:
+        return Viewing(BEYOND_A_TURN)
+    if (lost := lost | frozen(x_deg, y_deg, rate_hz)).any():
+        x_deg, y_deg = np.where(lost, np.nan, x_deg), np.where(lost, np.nan, y_deg)
     gaze = bridged(x_deg) + 1j * bridged(y_deg)
     if (~lost).sum() < SHORTEST_S * rate_hz or not np.diff(gaze).any():
         return Viewing(TOO_LITTLE)
@@ -57,6 +65,18 @@ def gaze_saccades(x_deg: Floats, y_deg: Floats, rate_hz: float) -> Viewing:
         if track.is_saccade(movement) and not (saccades and track.is_wobble(movement, last)):
             saccades.append(track.measured(last := movement))
     return Viewing(None, saccades, float((~lost).sum() / rate_hz), None, {"x": x_deg, "y": y_deg}, rate_hz)
+
+
+def frozen(x_deg: Floats, y_deg: Floats, rate_hz: float) -> Flags:
+    """Some trackers fill lost tracking with zeros or the last position. A signal with no noise rests like that too."""
+    same = np.r_[False, (x_deg[1:] == x_deg[:-1]) & (y_deg[1:] == y_deg[:-1])]
+    found = np.zeros(len(same), dtype=bool)
+    starts, stops = stretches(same)
+    long = stops - starts >= FROZEN_S * rate_hz
+    for start, stop in zip(starts[long], stops[long], strict=True):
+        found[start - 1 : stop] = True
+    starts, stops = stretches(~same)
+    return found & bool((stops - starts > NOISY_S * rate_hz).any())
 
 
 class Track:
@@ -124,7 +144,7 @@ def velocities(gaze: Points, lost: Flags, rate_hz: float) -> tuple[Points, Point
     velocity = steady = slope(gaze, rate_hz, reach)
     for wider in range(reach + 1, int(WIDEST_REACH_S * rate_hz + 0.1) + 1):
         apart = steady[~lost][:: 2 * wider]  # these share no sample, so they differ by noise and not by pursuit
-        if np.median(np.abs(np.diff(apart))) / np.sqrt(2) < QUIET_DEG_S:
+        if np.mean(np.abs(np.diff(apart)) < np.sqrt(2) * QUIET_DEG_S) > 0.5:
             break
         steady = slope(gaze, rate_hz, wider)
     return velocity, steady

@@ -22,7 +22,7 @@ from velador.readings import Value
 from velador.signals import Floats
 
 FEWEST_ANSWERS = 4
-SMALLEST_GAIN = 0.25
+SMALLEST_GAIN, LARGEST_GAIN = 0.25, 2.0
 LARGEST_STEP_DEG = 120
 NOT_DEGREES = "the target's position is not known to be in degrees: convert it, and name its channel stimulus_deg"
 ANSWERED, ANTICIPATED = "answered", "anticipated"
@@ -100,7 +100,7 @@ def run_step_test(
     blinks = [] if vertical is None else find_movements(clean_eog(vertical, rate_hz))[0]
     trials = [judged(step, response, trace, scale, blinks) for step, response in zip(steps, responses, strict=True)]
     stimulus_deg = stimulus_deg[(np.arange(len(trace.position)) * rate_hz / RATE_HZ + 1e-6).astype(np.intp)]
-    if shortfall := too_few_answers(trials):
+    if shortfall := too_few_answers(trials) or miscalibration(trials):
         return StepTest(shortfall, [Trial(t.step, "not measured" if t.saccade else t.outcome) for t in trials])
     response_deg = np.where(trace.missing, np.nan, polarity * scale * trace.position)
     response_deg += stimulus_deg.mean() - np.nanmean(response_deg)
@@ -149,6 +149,13 @@ def too_few_answers(trials: list[Trial]) -> str | None:
         return None
     causes = ", ".join(f"{outcome}: {number}" for outcome, number in outcomes.most_common())
     return f"only {answered} of {len(trials)} steps were answered ({causes}): check the electrodes and the task"
+
+
+def miscalibration(trials: list[Trial]) -> str | None:
+    gain = median(trial.values()["gain"] for trial in trials) or 0
+    if gain <= LARGEST_GAIN:
+        return None
+    return f"the eye seems to move {gain:.1f} times as far as the target: check the calibration and the unit"
 
 
 def median(values: Iterable[Value]) -> float | None:
