@@ -12,15 +12,15 @@ def beat_times(seconds, bpm, seed=0, breathing=0.04, scatter=0.005):
     return np.array(times)
 
 
-def pulse_wave(beats_s, seconds, rate_hz, noise=0.01, dicrotic=0.4, seed=0):
+def pulse_wave(beats_s, seconds, rate_hz, noise=0.01, dicrotic=0.4, seed=0, sizes=(1,)):
     """Each beat's systolic wave and the dicrotic one after it, both shorter at a high rate."""
     t = np.arange(round(seconds * rate_hz)) / rate_hz
     width_s = 0.045 * min(np.median(np.diff(beats_s)), 1.2) ** 0.6
     wave = np.random.default_rng(seed).normal(0, noise, t.size)
-    for beat_s in beats_s:
+    for beat_s, size in zip(beats_s, np.resize(sizes, len(beats_s)), strict=True):
         near = slice(*np.searchsorted(t, [beat_s, beat_s + 2]))
         x = (t[near] - beat_s) / width_s
-        wave[near] += (x / 3) ** 3 * np.exp(3 - x) + dicrotic * np.exp(-0.5 * ((x - 9) / 2) ** 2)
+        wave[near] += size * ((x / 3) ** 3 * np.exp(3 - x) + dicrotic * np.exp(-0.5 * ((x - 9) / 2) ** 2))
     return wave
 
 
@@ -43,6 +43,8 @@ def lifeless(seconds, rate_hz, seed=0):
         "sine": np.sin(phase) + 0.01 * noise,
         "noisy sine": np.sin(phase) + 0.3 * noise,
         "square": np.sign(np.sin(phase)) + 0.01 * noise,
+        "drift in whole counts": np.round(phase / 2 / np.pi),
+        "sawtooth": signal.sawtooth(phase) + 0.01 * noise,
         "mains": np.sin(2 * np.pi * 50.03 * t) + 0.3 * np.sin(2 * np.pi * 150.09 * t) + 0.02 * noise,
         "breathing": np.sin(2 * np.pi * 0.25 * t) + 0.3 * np.sin(np.pi * t) + 0.02 * noise,
     }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal
 from tests.pulse.synthetic import beat_times, lifeless, pulse_wave
 
 from velador.errors import InputError
@@ -67,6 +68,38 @@ def test_no_beats_without_a_heart(seed):
     for name, samples in lifeless(200, 100, seed).items():
         beats = find_beats(samples, 100)
         assert (name, beats.times_s.size, beats.absence) == (name, 0, NO_SIGNAL if name == "flat" else NO_PULSE)
+
+
+@given(st.floats(4.2, 12), st.sampled_from([25, 100, 250]))
+def test_a_tremor_faster_than_any_heart_is_not_read_at_half_its_rate(hz, rate_hz):
+    t = np.arange(30 * rate_hz) / rate_hz
+    assert hrv_from_ppg(np.sin(2 * np.pi * hz * t) + np.random.default_rng(0).normal(0, 0.02, t.size), rate_hz).withheld
+
+
+@pytest.mark.parametrize("hz", [0.9, 1.3, 1.9])
+def test_a_lamps_aliased_flicker_is_no_pulse(hz):
+    light = abs(np.sin(np.pi * hz * np.arange(6000) / 100)) + np.random.default_rng(0).normal(0, 0.01, 6000)
+    assert hrv_from_ppg(light, 100).withheld == NO_PULSE
+
+
+def test_noise_does_not_pass_for_variability():
+    truth = beat_times(200, 72, breathing=0.003, scatter=0)
+    wave = pulse_wave(truth, 200, 125)
+    sway = signal.sosfilt(
+        signal.butter(2, [0.5, 5], "band", fs=125, output="sos"), np.random.default_rng(0).normal(size=wave.size)
+    )
+    clean, noisy = hrv_from_ppg(wave, 125), hrv_from_ppg(wave + 0.13 * sway / sway.std(), 125)
+    assert (clean.noisy, clean.rmssd_ms) == (False, pytest.approx(3, abs=1.5))
+    assert (noisy.noisy, noisy.rmssd_ms, noisy.fft, noisy.mean_hr_bpm) == (True, None, None, pytest.approx(72, abs=0.5))
+
+
+@pytest.mark.parametrize(
+    ("lengths_s", "sizes"), [([1.1, 0.6], [1, 0.38]), ([1.05, 0.75, 0.45], [1, 1, 0.3])], ids=["bigeminy", "trigeminy"]
+)
+def test_weak_early_beats_are_counted(lengths_s, sizes):
+    truth = np.cumsum(np.tile(lengths_s, 50))
+    found = hrv_from_ppg(pulse_wave(truth, truth[-1] + 0.5, 125, noise=0.003, dicrotic=0.2, sizes=sizes), 125)
+    assert (found.irregular, found.mean_hr_bpm) == (True, pytest.approx(60 / np.mean(lengths_s), rel=0.02))
 
 
 def test_an_ecg_is_refused_by_its_shape():

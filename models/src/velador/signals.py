@@ -51,6 +51,7 @@ class Beats:
     span_s: tuple[float, float]  # the stretch in which they were looked for
     absence: str | None = None  # why no interval is usable, where the signal tells
     precise: Flags | None = None  # where known: timed well enough for variability, not only for a rate
+    noise_ms: Floats | None = None  # where known, for each beat: how much the wave's noise may have moved it
 
     @classmethod
     def from_times(cls, times_s: ArrayLike, usable: ArrayLike | None = None) -> "Beats":
@@ -92,7 +93,8 @@ class Beats:
         span_s = (max(start_s, self.span_s[0]), min(end_s, self.span_s[1]))
         inside = slice(first, max(first, last - 1))
         precise = None if self.precise is None else self.precise[inside]
-        return Beats(self.times_s[first:last], self.usable[inside], span_s, self.absence, precise)
+        noise_ms = None if self.noise_ms is None else self.noise_ms[first:last]
+        return Beats(self.times_s[first:last], self.usable[inside], span_s, self.absence, precise, noise_ms)
 
     def first(self, count: int) -> "Beats":
         return self if count >= len(self.times_s) else self.between(-np.inf, float(self.times_s[count - 1]))

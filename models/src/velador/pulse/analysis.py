@@ -47,6 +47,8 @@ def analyse(recording: Recording, settings: Settings) -> Analysis:
         windows = tuple(map(window_values, results))
         notes += () if windows else (f"it is shorter than one window of {settings.window_s:g} s",)
     hrv = measure_hrv(chosen, preset=settings.preset, correct=settings.correct)
+    if hrv.noisy:
+        notes += ("the wave is too noisy to time single beats, so it gives a rate but no variability",)
     return Analysis(settings, channel, beats, hrv, windows, notes)
 
 

@@ -28,6 +28,7 @@ def find_beats(samples: ArrayLike, rate_hz: float) -> Beats:
     check_rate(rate_hz)
     size, overlap = round(BLOCK_S * rate_hz), round(OVERLAP_S * rate_hz)
     times_s, marks, absences, latest_s = [np.empty(0)], [np.empty((2, 0), bool)], set(), -np.inf
+    noise_ms = [np.empty(0)]
     for start in range(0, len(wave), size):
         first = max(start - overlap, 0)
         block = find_in_block(wave[first : start + size + overlap], rate_hz)
@@ -39,10 +40,13 @@ def find_beats(samples: ArrayLike, rate_hz: float) -> Beats:
             is_joined = is_new[:-1] | (abs(block_s[:-1] - latest_s) < SEAM_S)
             marks.append(np.pad(np.array([block.usable, block.precise]) & is_joined, ((0, 0), (1, 0)))[:, is_new])
             times_s.append(block_s[is_new])
+            noise_ms.append(np.asarray(block.noise_ms)[is_new])
             latest_s = times_s[-1][-1]
     usable, precise = np.hstack(marks)[:, 1:]
     absence = None if None in absences else next((a for a in (NOT_A_PULSE_WAVE, NO_PULSE) if a in absences), NO_SIGNAL)
-    return Beats(np.concatenate(times_s), usable, (0.0, len(wave) / rate_hz), absence, precise)
+    return Beats(
+        np.concatenate(times_s), usable, (0.0, len(wave) / rate_hz), absence, precise, np.concatenate(noise_ms)
+    )
 
 
 def check_rate(rate_hz: float) -> None:
@@ -61,7 +65,7 @@ def find_in_block(samples: Floats, rate_hz: float) -> Beats:
 
     if (wave := prepare(samples, rate_hz)) is None:
         return no_beats(NO_SIGNAL)
-    verdict = quality.judge_beats(wave, find_upstrokes(wave))
+    verdict = quality.judge_beats(wave, *find_upstrokes(wave))
     times_s = verdict.times_s
     if not verdict.is_clean.any() or np.median(np.diff(times_s)) > LONGEST_MS / 1000:
         return no_beats(NO_PULSE)
@@ -72,7 +76,7 @@ def find_in_block(samples: Floats, rate_hz: float) -> Beats:
     unbroken = np.searchsorted(dead_s, times_s[:-1] - EDGE_S) == np.searchsorted(dead_s, times_s[1:] + EDGE_S)
     usable, precise = (np.r_[good[:-1] & good[1:] & unbroken, False] for good in (verdict.is_clean, verdict.is_precise))
     listed = verdict.in_pulse | in_disturbance(verdict)
-    return Beats(times_s[listed], usable[listed][:-1], span_s, precise=precise[listed][:-1])
+    return Beats(times_s[listed], usable[listed][:-1], span_s, None, precise[listed][:-1], verdict.noise_ms[listed])
 
 
 def in_disturbance(verdict: quality.Verdict) -> Flags:

@@ -8,9 +8,9 @@ from velador.files.cells import find_name, list_names, name_key
 from velador.pulse.beats import LOWEST_RATE_HZ, check_rate, find_beats
 from velador.signals import Beats, Channel, Recording
 
-PULSE_NAME = re.compile(r"ppg|pleth|bvp|(^|_)pulse?(_wave|_\d|$)|^(ir|infrared|red|green|blue)$")
+PULSE_NAME = re.compile(r"ppg|pleth|bvp|(^|_)pulse?(_wave|_\d|$)|^(raw_)?(ir|infrared|red|green|blue)(_|$)")
 ECG_NAME = re.compile(r"ecg|ekg|^(lead_)?(i|ii|iii|av[rlf]|mlii)$")
-RATE_NAME = re.compile(r"bpm|rate")
+RATE_NAME = re.compile(r"bpm|(^|_|heart|pulse)rate")
 OTHER_NAME = re.compile(r"eeg|exg|eog|emg|eda|gsr|resp|acc|temp|ambient")
 TRIAL_S = 600
 
@@ -47,9 +47,11 @@ def pulse_channels(channels: Sequence[Channel]) -> list[Channel]:
         return list(channels)
     if len(channels) == 1 and not OTHER_NAME.search(keys[channels[0]]):
         return list(channels)
-    ecg = " An ECG is not one: export its RR intervals." if any(map(ECG_NAME.search, keys.values())) else ""
+    ecg = " An ECG is not one: use its RR intervals." if any(map(ECG_NAME.search, keys.values())) else ""
     names = list_names([channel.name for channel in channels]) or "no channel"
-    raise InputError(f"no channel is named as a pulse wave.{ecg} If one is, name it with --column. It has: {names}.")
+    raise InputError(
+        f"no channel is named as a pulse wave.{ecg} Name the wave, or the intervals, with --column. It has: {names}."
+    )
 
 
 def holds_rates(channel: Channel) -> bool:

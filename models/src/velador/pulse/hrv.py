@@ -25,6 +25,7 @@ VARIABILITY_S, SPECTRUM_S = 10.0, 90.0
 SPECTRUM_USABLE_S, SPECTRUM_USABLE_SHARE = 60.0, 0.5
 SCRAPS_SHARE = 0.1  # less than this of a window, and under a minute, cannot speak for it
 LONGEST_GAP_S = 10.0
+HARMLESS_NOISE_MS, MOST_NOISE_SHARE = 15.0, 0.5  # noise of half the RMSSD has made it 15% too high
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Hrv:
     withheld: str | None = None
     irregular: bool | None = None  # if so, nothing is corrected, and the values describe the arrhythmia
     irregular_pct: float | None = None  # of the usable intervals, the share in irregular episodes
+    noisy: bool = False  # the wave's noise would pass for variability, so only the rate is given
     mean_rr_ms: float | None = None
     mean_hr_bpm: float | None = None
     sdnn_ms: float | None = None
@@ -67,7 +69,7 @@ class Hrv:
             "beats": len(self.beats.times_s),
             **{
                 key: getattr(self, key)
-                for key in ("usable_pct", "corrected_pct", "distorted_pct", "irregular", "irregular_pct")
+                for key in ("usable_pct", "corrected_pct", "distorted_pct", "irregular", "irregular_pct", "noisy")
             },
             **{key: getattr(self, key) for key in TIME_DOMAIN_KEYS + POINCARE_KEYS},
             **spectral,
@@ -129,11 +131,20 @@ def measure_hrv(beats: Beats, *, preset: Preset | str = KUBIOS, correct: bool = 
     times_s = np.r_[0, np.cumsum(np.minimum(np.diff(beats.times_s[1:][rhythm.precise]), LONGEST_GAP_S))]
     grid_s, series_ms = spectra.resample(times_s, intervals_ms, joined, result.preset.resampling_hz)
     series_ms -= spectra.smooth_trend(series_ms, result.preset.detrending_lambda)
-    result = with_variability(result, spectra.spline(grid_s, series_ms, times_s) + mean_ms, joined)
+    varied = with_variability(result, spectra.spline(grid_s, series_ms, times_s) + mean_ms, joined)
+    if is_mostly_noise(varied):
+        return replace(result, noisy=True)
     covered = float(np.diff(times_s)[joined].sum() + intervals_ms[1:][~joined].sum() / 1000) / times_s[-1]
     if round(window_s, 1) < SPECTRUM_S or kept_s < SPECTRUM_USABLE_S or covered < SPECTRUM_USABLE_SHARE:
-        return result
-    return with_spectra(result, series_ms)
+        return varied
+    return with_spectra(varied, series_ms)
+
+
+def is_mostly_noise(result: Hrv) -> bool:
+    if result.beats.noise_ms is None or result.rmssd_ms is None:
+        return False
+    noise_ms = np.sqrt(np.mean(result.beats.noise_ms[1:][result.rhythm.precise] ** 2))
+    return bool(noise_ms > max(HARMLESS_NOISE_MS, MOST_NOISE_SHARE * result.rmssd_ms))
 
 
 def share_pct(chosen: Flags, among: Flags) -> float | None:

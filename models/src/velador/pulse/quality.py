@@ -24,6 +24,8 @@ LEAST_STEEPNESS, STEEPNESS_PER_SCATTER = 0.35, 2.2
 METRONOME_S, METRONOME_LOPSIDEDNESS = 0.001, 0.45  # a machine's hum is steadier than any heart
 QRS_S, QRS_SHARPNESS = (-0.4, 0.2), 3.0  # far enough back to hold the QRS if a T wave was taken for the beat
 HUM_S = 0.022
+FLICKER_S, FLICKER_STEEPNESS = 0.008, 0.05  # a lamp's flicker has even harmonics, but falls just as it rises
+JUMP_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -32,22 +34,24 @@ class Verdict:
 
     times_s: Floats  # refined
     sizes: Floats  # of the upstroke
+    noise_ms: Floats  # about what this much distortion, in every beat, adds to RMSSD
     in_pulse: Flags  # it lies in a stretch that holds a pulse
     is_clean: Flags  # it is shaped like its neighbours, so it is a beat
     is_precise: Flags  # as much so as most are, so its time is good to a few milliseconds
 
 
-def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
+def judge_beats(wave: Wave, beats_s: Floats, in_buzz: Flags) -> Verdict:
     in_pulse = np.zeros(len(beats_s), bool)
     if len(beats_s) < FEWEST_BEATS:
-        return Verdict(beats_s, np.zeros(len(beats_s)), in_pulse, in_pulse, in_pulse)
+        return Verdict(beats_s, np.zeros(len(beats_s)), np.zeros(len(beats_s)), in_pulse, in_pulse, in_pulse)
     usual_s = running_median(np.gradient(beats_s), NEIGHBOURS)
     shapes = unit_rows(around(wave.slope, wave.rate_hz, beats_s, usual_s[:, None] * PHASES))
     neighbours = running_sum(shapes, NEIGHBOURS) - shapes
     likeness = running_median(correlation(shapes, neighbours), NEIGHBOURS)
     lopsided, convincing = judge_shapes(beats_s, shapes, neighbours, likeness)
     is_near = running_sum(convincing.astype(np.float64), NEAR_BEATS) > 0
-    for start, stop in zip(*runs((likeness > LOOSELY_ALIKE) & lopsided & is_near), strict=True):
+    is_possible = (likeness > LOOSELY_ALIKE) & lopsided & is_near & ~in_buzz & ~are_jumps(wave, beats_s)
+    for start, stop in zip(*runs(is_possible), strict=True):
         in_pulse[start:stop] = convincing[start:stop].sum() >= FEWEST_BEATS
     # Only the upstroke counts here: an early beat cuts short the tail of the one before it, and both are real.
     rises = around(wave.slope, wave.rate_hz, beats_s, np.minimum(usual_s, SLOWEST_UPSTROKE_S)[:, None] * UPSTROKE)
@@ -56,22 +60,34 @@ def judge_beats(wave: Wave, beats_s: Floats) -> Verdict:
     is_clean = in_pulse & (distortion < MOST_DISTORTION) & (sizes > LEAST_SIZE * running_median(sizes, SIZE_BEATS))
     usual = np.median(distortion[is_clean]) if is_clean.any() else 0
     is_precise = is_clean & (distortion < np.clip(TIMES_USUAL * usual, *PRECISE_DISTORTION))
-    beats_s = beats_s.copy()
+    beats_s, noise_ms = beats_s.copy(), np.zeros(len(beats_s))
     if is_clean.sum() >= FEWEST_BEATS:
-        beats_s[is_clean] = aligned(wave, beats_s[is_clean], float(np.median(usual_s[is_clean])))
-    return Verdict(beats_s, sizes, in_pulse, is_clean, is_precise)
+        beats_s[is_clean], noise_ms[is_clean] = aligned(wave, beats_s[is_clean], float(np.median(usual_s[is_clean])))
+    return Verdict(beats_s, sizes, noise_ms, in_pulse, is_clean, is_precise)
 
 
-def aligned(wave: Wave, beats_s: Floats, usual_s: float) -> Floats:
-    """Each beat moved to where the whole pulse fits its neighbours' best: the fall times it as well as the rise."""
+def are_jumps(wave: Wave, beats_s: Floats) -> Flags:
+    """Where one sample makes nearly all of each beat's change. Once smoothed, a drift in whole counts is a pulse."""
+    starts = (np.r_[0, beats_s[1:] + beats_s[:-1]] / 2 * wave.raw_rate_hz).astype(np.intp)
+    squares = wave.raw_steps * wave.raw_steps
+    share = np.maximum.reduceat(squares, starts) / (np.add.reduceat(squares, starts) + TINY)
+    return running_median(share, NEIGHBOURS) > JUMP_SHARE
+
+
+def aligned(wave: Wave, beats_s: Floats, usual_s: float) -> tuple[Floats, Floats]:
+    """Each beat moved to where the whole pulse fits its neighbours' best: the fall times it as well as the rise.
+
+    With it comes its noise in milliseconds: the shift that would change its shape as much as it differs from theirs.
+    """
     offsets_s = np.linspace(*ALIGNED_PHASES, len(PHASES)) * min(usual_s, 1)
     shapes = unit_rows(around(wave.slope, wave.rate_hz, beats_s, offsets_s))
     template = unit_rows(running_sum(shapes, TEMPLATE_BEATS))
     change = np.gradient(template, offsets_s[1] - offsets_s[0], axis=1)
     change -= template * (change * template).sum(axis=1, keepdims=True)
     fit = (shapes * template).sum(axis=1)
-    shift_s = (shapes * change).sum(axis=1) / ((change * change).sum(axis=1) + TINY)
-    return np.asarray(beats_s - np.where(fit > GOOD_FIT, np.clip(shift_s, -MOST_SHIFT_S, MOST_SHIFT_S), 0))
+    sensitivity = (change * change).sum(axis=1) + TINY
+    shift_s = np.clip((shapes * change).sum(axis=1) / sensitivity, -MOST_SHIFT_S, MOST_SHIFT_S)
+    return beats_s - np.where(fit > GOOD_FIT, shift_s, 0), 1000 * np.sqrt(2 * abs(1 - fit) / sensitivity)
 
 
 def judge_shapes(beats_s: Floats, shapes: Floats, neighbours: Floats, likeness: Floats) -> tuple[Flags, Flags]:
@@ -86,6 +102,7 @@ def judge_shapes(beats_s: Floats, shapes: Floats, neighbours: Floats, likeness: 
     lopsidedness = np.linalg.norm(harmonics[:, 2::2], axis=1) / (np.linalg.norm(harmonics, axis=1) + TINY)
     unevenness_s = running_sum(mirrored(abs(np.diff(beats_s, 2)), 1), NEIGHBOURS) / count
     lopsided = lopsidedness > np.where(unevenness_s < METRONOME_S, METRONOME_LOPSIDEDNESS, LEAST_LOPSIDEDNESS)
+    lopsided &= (unevenness_s > FLICKER_S) | (abs(steepness) > FLICKER_STEEPNESS)
     scatter = 1 - likeness
     is_steep = steepness > LEAST_STEEPNESS + STEEPNESS_PER_SCATTER * scatter
     return lopsided, is_steep | (lopsidedness > LOPSIDEDNESS_PER_SCATTER * scatter)

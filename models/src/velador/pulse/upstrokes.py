@@ -16,6 +16,8 @@ USUAL_BEATS, USUAL_QUANTILE = 21, 0.3  # below the median, since the beats still
 # In usual intervals: the gap that may hide a beat, the room that one needs, and how late a dicrotic wave can come.
 GAP, ROOM, DICROTIC_DELAY = 1.3, 0.55, 0.75
 LEAST_EXCESS = 0.2
+BUZZ_RISES, BUZZ_SHORT_S, BUZZ_LONG_S = 15, 0.245, 0.32
+COUPLED_SHARE, COUPLED_BEATS = 0.3, 9
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,23 @@ class Rises:
     share: Floats  # of the size of the usual beat thereabouts
 
 
-def find_upstrokes(wave: Wave) -> Floats:
+def find_upstrokes(wave: Wave) -> tuple[Floats, Flags]:
+    """Their times, and which of them lie in a buzz."""
     rises = find_rises(wave)
     plain = plain_beats(rises)
-    return rises.times_s[plain | hidden_beats(wave, rises, plain)]
+    plain |= coupled_beats(rises, plain)
+    chosen = plain | hidden_beats(wave, rises, plain)
+    return rises.times_s[chosen], in_buzz(rises)[chosen]
+
+
+def in_buzz(rises: Rises) -> Flags:
+    """Where large rises come faster than a heart beats. Every second one of a tremor or a hum would pass for a beat."""
+    large_s = rises.times_s[rises.share > PLAIN_SHARE]
+    if len(large_s) < 2:
+        return np.zeros(len(rises.share), bool)
+    short_s, long_s = (running_quantile(np.diff(large_s), BUZZ_RISES, quantile) for quantile in (0.2, 0.8))
+    buzzes = (short_s < BUZZ_SHORT_S) & (long_s < BUZZ_LONG_S)  # a double-peaked pulse has long spaces too
+    return np.asarray(np.interp(rises.times_s, large_s[1:], buzzes) > 0)
 
 
 def find_rises(wave: Wave) -> Rises:
@@ -71,6 +86,21 @@ def plain_beats(rises: Rises) -> Flags:
     return plain
 
 
+def coupled_beats(rises: Rises, plain: Flags) -> Flags:
+    """Bigeminy's weak beats, which leave no long interval to search: most gaps hold one, too late to be dicrotic."""
+    coupled, beats = np.zeros(len(plain), bool), np.flatnonzero(plain)
+    if len(beats) < COUPLED_BEATS:
+        return coupled
+    others = beats[0] + np.flatnonzero(~plain[beats[0] : beats[-1]])
+    gaps = np.searchsorted(beats, others) - 1
+    before, after, times_s = beats[gaps], beats[gaps + 1], rises.times_s
+    room_s = np.minimum(times_s[others] - times_s[before], times_s[after] - times_s[others])
+    fits = (room_s > DICROTIC_S) & (rises.steepest[others] > COUPLED_SHARE * rises.steepest[before])
+    holds_one = np.bincount(gaps[fits], minlength=len(beats) - 1) == 1
+    coupled[others] = fits & (holds_one & (running_median(1.0 * holds_one, COUPLED_BEATS) > 0))[gaps]
+    return coupled
+
+
 def hidden_beats(wave: Wave, rises: Rises, plain: Flags) -> Flags:
     """Smaller rises that are no dicrotic waves, and have room for a beat around them, largest first."""
     hidden, beats_s = np.zeros(len(plain), bool), rises.times_s[plain]
@@ -101,5 +131,6 @@ def excess_slope(wave: Wave, rises: Rises, plain: Flags, chosen: Indices, before
     delay_s = rises.times_s[chosen] - beats_s[before]
     nearby = np.clip(before[:, None] + np.arange(-4, 5), 0, len(beats_s) - 1)
     places = np.minimum((beats_s[nearby] + delay_s[:, None]) * wave.rate_hz, len(wave.slope) - 1)
-    typical = np.sort(wave.slope[np.rint(places).astype(np.intp)] / steepest[nearby], axis=1)[:, 4]
+    # Below the median: in trigeminy, five of these nine are followed by an early beat.
+    typical = np.sort(wave.slope[np.rint(places).astype(np.intp)] / steepest[nearby], axis=1)[:, 3]
     return np.asarray(rises.steepest[chosen] / steepest[before] - typical)

@@ -24,6 +24,8 @@ class Wave:
     steps: Floats  # from sample to sample
     slope: Floats  # smoothed, and without the baseline's own slope
     dead: Flags  # missing or flat
+    raw_rate_hz: float
+    raw_steps: Floats  # at the sensor's own rate, where a jump still takes one sample
 
 
 def prepare(samples: Floats, rate_hz: float) -> Wave | None:
@@ -38,7 +40,8 @@ def prepare(samples: Floats, rate_hz: float) -> Wave | None:
     dead |= long_runs(np.r_[False, samples[1:] == samples[:-1]], FLAT_S * rate_hz)
     if (~dead).sum() < FLAT_S * rate_hz or not (size := np.ptp(samples)) > 0:
         return None
-    level, dead, rate_hz = at_working_rate((samples - samples[0]) / size, dead, rate_hz)
+    samples, raw_rate_hz = (samples - samples[0]) / size, rate_hz
+    level, dead, rate_hz = at_working_rate(samples, dead, rate_hz)
     steps = np.gradient(level)
     steps[dead | np.roll(dead, 1) | np.roll(dead, -1)] = 0  # a sensor comes back at another level
     slope = smooth(steps, low_pass(round(rate_hz)))
@@ -46,7 +49,7 @@ def prepare(samples: Floats, rate_hz: float) -> Wave | None:
     slope -= running_mean(running_mean(slope, half), half)
     if falls_with_blood(slope, round(POLARITY_S * rate_hz)):
         steps, slope = -steps, -slope
-    return Wave(rate_hz, steps, slope, dead)
+    return Wave(rate_hz, steps, slope, dead, raw_rate_hz, np.diff(samples))
 
 
 def without_glitches(samples: Floats) -> Floats:

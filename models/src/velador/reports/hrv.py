@@ -80,7 +80,8 @@ def parameter_sections(hrv: Hrv) -> list[Section]:
     table = [("Parameter", "Value"), *((label, values[key]) for key, label in LABELS.items())]
     sections = [Section("Time domain and Poincaré plot", figure=poincare(hrv) if hrv.sd1_ms else None, table=table)]
     if not (hrv.fft and hrv.ar):
-        return [*sections, Section("Spectra", ["Not given: they need 90 s of mostly usable intervals that vary."])]
+        need = "a less noisy wave" if hrv.noisy else "90 s of mostly usable intervals that vary"
+        return [*sections, Section("Spectra", [f"Not given: they need {need}."])]
     labels = {
         f"{band}_{key}": f"{band.upper()} {label}"
         for key, label in SPECTRAL_LABELS.items()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from velador.cli.output import each_file, files_argument, json_option, print_json, rate_option, report_option
-from velador.errors import InputError
+from velador.cli.overwriting import check_replaceable
 from velador.pulse.presets import KUBIOS, PRESETS
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def hrv(
     if step and not window:
         raise click.UsageError("--step needs --window.")
     if table:
-        check_table(table)
+        check_replaceable(table, TABLE_START, (*files, report))
     settings = Settings(PRESETS[preset], not no_correction, column, beats, window, step)
 
     def analyse_file(path: Path) -> "Analysis":
@@ -85,16 +85,6 @@ def hrv(
         from velador.reports.hrv import overview_page
 
         report.write_text(overview_page(overview, settings), encoding="utf-8")
-
-
-def check_table(path: Path) -> None:
-    """`--csv *.csv` would otherwise write over the first recording."""
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: its folder does not exist. Make it, or choose another.")
-    if path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(TABLE_START)) not in (TABLE_START, b""):
-                raise InputError(f"{path}: it exists, and is not an earlier result. Choose another name.")
 
 
 def summary(values: Mapping[str, Any], notes: tuple[str, ...], windows: Sequence[Mapping[str, Any]]) -> str:
