@@ -70,6 +70,29 @@ def test_a_truncated_file_gives_its_whole_records(read):
         read(edf_bytes()[:300])
 
 
+@pytest.mark.parametrize(
+    "patch",
+    [
+        lambda edf: edf[:236] + b"-1      " + edf[244:],
+        lambda edf: edf[:256].replace(b" ", b"\0") + edf[256:],
+        lambda edf: edf[:9] + b"\n" + edf[10:],
+        lambda edf: edf[:184] + b"1280    " + edf[192:1024] + b" " * 256 + edf[1024:],
+        lambda edf: edf[:584] + b" " * 8 + edf[592:],
+        lambda edf: edf + b"\x1a",
+    ],
+    ids=["uncounted", "zeros for spaces", "line break", "longer header", "unscaled annotations", "spare byte"],
+)
+def test_odd_headers_give_the_same_recording(read, patch):
+    test_what_edfio_writes_is_read(read, patch(edf_bytes()))
+
+
+def test_a_unit_in_utf_8_and_a_stale_count(read):
+    content = edf_bytes().replace(b"uV ", "µV".encode(), 1)
+    recording = read(content[:236] + b"2" + content[237:])
+    assert (recording.channels[0].unit, len(recording.channels[0].samples)) == ("µV", 400)
+    assert "4 data records where its header says 2" in recording.notes[0]
+
+
 def test_status_triggers_ignore_the_amplifiers_bits(read):
     status = np.full(400, 1 << 20)
     status[50:55] += 7
@@ -103,6 +126,17 @@ def test_brainvision_with_renamed_files(tmp_path, orientation):
         ("Cz", 500, "µV", [-1, 0, 1]),
     ]
     assert recording.events == (Event(0.004, "Stimulus/S  1"),)
+
+
+@pytest.mark.parametrize(
+    ("orientation", "skipped", "text"),
+    [("MULTIPLEXED", "SkipLines=1", "a Cz\n2 -1,5\n4 0\n"), ("VECTORIZED", "SkipColumns=1", "a 2 4\nCz -1,5 0\n")],
+)
+def test_brainvision_as_text(tmp_path, orientation, skipped, text):
+    header = BRAINVISION.format(orientation).replace("BINARY", "ASCII")
+    (tmp_path / "r.vhdr").write_text(f"{header}[ASCII Infos]\nDecimalSymbol=,\n{skipped}\n")
+    (tmp_path / "r.eeg").write_text(text)
+    assert [c.samples.tolist() for c in read_recording(tmp_path / "r.vhdr").channels] == [[1, 2], [-1.5, 0]]
 
 
 def test_real_files_agree_with_their_reference_values(data, velador):

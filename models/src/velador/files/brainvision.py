@@ -1,4 +1,4 @@
-"""BrainVision: a .vhdr header that names a binary data file and a marker file."""
+"""BrainVision: a .vhdr header that names a data file and a marker file."""
 
 import configparser
 from functools import partial
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from velador.errors import InputError
-from velador.files.text import TRUNCATED, read_bytes
+from velador.files.text import TRUNCATED, read_bytes, read_text
 from velador.signals import Channel, Event, Floats, Recording
 
 SAMPLE_TYPES = {"INT_16": "<i2", "UINT_16": "<u2", "INT_32": "<i4", "IEEE_FLOAT_32": "<f4"}
@@ -70,8 +70,8 @@ def companion(header: Path, name: str) -> Path:
 def read_samples(path: Path, header: Sections, notes: list[str]) -> NDArray[Any]:
     """A row a channel."""
     common = header["common infos"]
-    if common.get("dataformat", "").upper() != "BINARY":
-        raise InputError(f"{path}: only binary BrainVision data is read. Export it in the binary format.")
+    if common["dataformat"].upper() == "ASCII":
+        return read_ascii(companion(path, common["datafile"]), header)
     sample_type = np.dtype(SAMPLE_TYPES[header["binary infos"]["binaryformat"].upper()])
     if header["binary infos"].get("usebigendianorder", "").upper() == "YES":
         sample_type = sample_type.newbyteorder()
@@ -85,6 +85,16 @@ def read_samples(path: Path, header: Sections, notes: list[str]) -> NDArray[Any]
     if is_cut:
         raise InputError(f"{path}: the data is truncated, and stored channel by channel. Copy it again.")
     return samples.reshape(channels, count)
+
+
+def read_ascii(path: Path, header: Sections) -> Floats:
+    common, form = header["common infos"], header["ascii infos"]
+    lines = read_text(path).replace(form.get("decimalsymbol", "."), ".").splitlines()[int(form.get("skiplines", 0)) :]
+    rows = np.loadtxt([" ".join(line.split()[int(form.get("skipcolumns", 0)) :]) for line in lines], ndmin=2)
+    samples = rows if common.get("dataorientation", "").upper() == "VECTORIZED" else rows.T
+    if len(samples) != int(common["numberofchannels"]):
+        raise ValueError("NumberOfChannels")
+    return samples
 
 
 def scale(stored: NDArray[Any], resolution: float) -> Floats:

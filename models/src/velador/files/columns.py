@@ -24,7 +24,7 @@ TIME_UNITS_S = {
 }
 TIME_NAME = re.compile(r"(.*_)?(t|ts|(date|unix)?times?(_?stamps?)?|timer|date|elapsed|clock|tiempo|zeit|temps)(_.*)?")
 COUNTER_NAME = re.compile(r"(sample|frame|packet|row)?_?(index|idx|number|num|no|counter|n?seq)?s?|n|#|unnamed_0")
-MARKER_NAME = re.compile(r"(markers?|events?|triggers?|annotations?)(_?(\d+|channel))?")
+MARKER_NAME = re.compile(r"(markers?|events?|triggers?|annotations?|elements)(_?(\d+|channel))?")
 UNIT_SUFFIX = re.compile(r".+_(uv|μv|mv|deg)")  # not _v: eog_v is vertical
 SUFFIX_UNITS = {"uv": "µV", "μv": "µV", "mv": "mV", "deg": "deg"}
 MUSE_CHANNELS = frozenset({"tp9", "af7", "af8", "tp10"})
@@ -43,15 +43,21 @@ def recording_of_table(table: Table, options: Options) -> Recording:
     for column in table.columns:
         if column.words and not clocks and not options.rate_hz and has_time_name(column):
             table.numbers(column.name)  # raises, naming the cell that is no time
+        if options.column is None and intervals.is_interval_name(column.name) and 2 * len(column.words) > len(table):
+            table.numbers(column.name)
     counters = [column for column in table.columns if column not in clocks and is_counter(table, column)]
     if clocks and is_newest_first(clocks[0].values):
-        return recording_of_table(table.reversed(), options)
+        return recording_of_table(table.take(np.arange(len(table))[::-1]), options)
     others = [column for column in table.columns if column not in clocks + counters and not is_marker(column)]
     signals = [column for column in others if len(column.words) <= MAX_WORD_SHARE * len(table)]
     if options.column is not None:
         signals = [table.column(options.column)]
-    if beats := find_beats(table, signals, clocks, options):
-        return Recording((), notes=table.notes, beats=beats)
+    if len(signals) == 1 and (rows := intervals.sparse_rows(signals[0])) is not None:
+        return recording_of_table(table.take(rows), options)
+    if beats := listed_beats(table, signals, clocks, options):
+        named = [column.name for column in signals if intervals.holds_intervals(column)]
+        choice = [f"of the intervals in {list_names(named)}, the first were read: --column chooses"] * (len(named) > 1)
+        return Recording((), notes=(*table.notes, *choice), beats=beats)
     if not signals:
         raise InputError(f"{table.path}: no column holds a signal. It has: {list_names(table.names)}.")
     notes = list(table.notes)
@@ -124,12 +130,13 @@ def unit_of(table: Table, name: str) -> str:
     return "µV" if is_muse and (key.removeprefix("raw_") in MUSE_CHANNELS or "aux" in key) else ""
 
 
-def find_beats(table: Table, signals: list[Column], clocks: list[Column], options: Options) -> Beats | None:
+def listed_beats(table: Table, signals: list[Column], clocks: list[Column], options: Options) -> Beats | None:
     """The beats of a table that lists them, and None for a table of samples."""
     stamps = filled_stamps(clocks[0]) if clocks else None
-    if len(table.columns) == 1 and not options.rate_hz and (beats := intervals.beats_of_times(table.columns[0].values)):
+    numeric = [column for column in table.columns if 2 * len(column.words) < len(table)]
+    if len(numeric) == 1 and (beats := beats_of_times(table, numeric[0], options)):
         return beats
-    named = [c for c in signals if intervals.is_interval_name(c.name) and intervals.plausible_unit(c.values)]
+    named = list(filter(intervals.holds_intervals, signals))
     if stamps is None:
         is_bare = len(signals) == 1 and not options.rate_hz
         found = signals if is_bare else named if len(signals) == 1 or not options.rate_hz else []
@@ -140,6 +147,22 @@ def find_beats(table: Table, signals: list[Column], clocks: list[Column], option
     if not found or 0 < step * unit_s < intervals.PLAUSIBLE_MS[0] / 1000:
         return None
     return intervals.beats_of_intervals(table, found[0], options.unit, stamps * unit_s if step else None)
+
+
+def beats_of_times(table: Table, column: Column, options: Options) -> Beats | None:
+    """A lone column that only rises, by a heart's uneven steps: times, or the sample numbers of a detector's peaks."""
+    steps = np.diff(column.values)
+    if steps.size < 8 or not (steps > 0).all() or steps.min() == steps.max():
+        return None
+    unit_s = stated_unit_s(column) or TIME_UNITS_S.get(options.unit or "")
+    if unit_s is None and not has_time_name(column) and (steps % 1 == 0).all() and np.median(steps) > 4:
+        if not options.rate_hz:
+            raise InputError(
+                f"{table.path}: {column.name!r} rises by whole numbers. If they are the beats' sample numbers, give the"
+                " sampling rate with --rate; if their times, --unit ms."
+            )
+        unit_s = 1 / options.rate_hz
+    return intervals.beats_of_times(column.values * (unit_s or TIME_UNITS_S[intervals.plausible_unit(steps) or "s"]))
 
 
 def filled_stamps(column: Column) -> Floats:

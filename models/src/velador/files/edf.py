@@ -20,10 +20,11 @@ from velador.signals import Channel, Event, Floats, Recording
 
 Bytes = NDArray[np.uint8]
 EDF_MAGIC, BDF_MAGIC = b"0       ", b"\xffBIOSEMI"
-BLOCK_BYTES = 256
+BLOCK_BYTES, NUMBERS_START = 256, 168
 FIELD_BYTES = (16, 80, 8, 8, 8, 8, 8, 80, 8)
 ANNOTATION_LABELS = ("EDF Annotations", "BDF Annotations")
 ANNOTATION_LIST = re.compile(rb"([-+]\d+(?:\.\d*)?)(?:\x15(\d+(?:\.\d*)?))?\x14([^\x00]*)")
+UTF8_MICRO = re.compile("Âµ|Î¼")  # the header should be ASCII
 TRIGGER_BITS = 0xFFFF  # the bits above them report on the amplifier
 
 
@@ -37,23 +38,26 @@ class Signal:
 
 
 def is_edf(head: bytes) -> bool:
-    return head.startswith(BDF_MAGIC) or (head.startswith(EDF_MAGIC) and b"\n" not in head[:BLOCK_BYTES])
+    is_one_block = b"\n" not in head[NUMBERS_START:BLOCK_BYTES]  # a table too can start with a zero and spaces
+    return head.startswith(BDF_MAGIC) or (head[:8].replace(b"\0", b" ") == EDF_MAGIC and is_one_block)
 
 
 def read_edf(path: Path) -> Recording:
     notes: list[str] = []
     content = read_bytes(path, notes)
     try:
-        signals, promised, record_s = decode_header(content)
+        signals, header_bytes, promised, record_s = decode_header(content)
     except ValueError:
         raise InputError(f"{path}: the EDF header is damaged or cut short. Export or copy the file again.") from None
     width = 3 if bytes(content[:8]) == BDF_MAGIC else 2
     ends = np.cumsum([signal.per_record * width for signal in signals])
-    body = content[BLOCK_BYTES * (len(signals) + 1) :]
+    body = content[header_bytes:]
     count, spare = divmod(len(body), int(ends[-1]))
     if not count:
         raise InputError(f"{path}: not one whole data record. Check that the file was saved or copied whole.")
-    if (spare or count < promised) and not notes:
+    if 0 < promised < count:  # the recorder stopped before it could count, or something was appended
+        notes.append(f"it holds {count} data records where its header says {promised}, and all were read")
+    elif (count < promised or (spare and count != promised)) and not notes:
         notes.append(TRUNCATED)
     parts = list(zip(signals, np.hsplit(body[: count * ends[-1]].reshape(count, -1), ends[:-1]), strict=True))
     starts_s, events = decode_annotations([part for signal, part in parts if signal.label in ANNOTATION_LABELS])
@@ -72,9 +76,9 @@ def read_edf(path: Path) -> Recording:
     return Recording(tuple(channels), tuple(events), tuple(notes))
 
 
-def decode_header(content: Bytes) -> tuple[list[Signal], int, float]:
-    """The signals, the number of data records that the header promises, and a record's length in seconds."""
-    head = bytes(content[:BLOCK_BYTES])
+def decode_header(content: Bytes) -> tuple[list[Signal], int, int, float]:
+    """The signals, the header's size, the number of data records that it promises, and a record's seconds."""
+    head = bytes(content[:BLOCK_BYTES]).replace(b"\0", b" ")
     count, start, fields = int(head[252:256]), BLOCK_BYTES, []
     record_s = decode_number(head[244:252].decode("latin-1"))
     if count < 1 or len(content) < BLOCK_BYTES * (count + 1) or record_s < 0:
@@ -86,15 +90,16 @@ def decode_header(content: Bytes) -> tuple[list[Signal], int, float]:
     signals = [decode_signal(*values) for values in zip(*fields, strict=True)]
     if min(signal.per_record for signal in signals) < 0 or not any(signal.per_record for signal in signals):
         raise ValueError
-    return signals, int(head[236:244]), record_s
+    stated_bytes = int(head[184:192]) if head[184:192].strip().isdigit() else 0
+    return signals, max(stated_bytes, BLOCK_BYTES * (count + 1)), int(head[236:244]), record_s
 
 
 def decode_signal(label: str, _transducer: str, unit: str, *rest: str) -> Signal:
-    low, high, digital_low, digital_high = map(decode_number, rest[:4])
+    low, high, digital_low, digital_high = (0, 0, 0, 0) if label in ANNOTATION_LABELS else map(decode_number, rest[:4])
     if low == high or digital_low == digital_high:  # not calibrated, so its unit means nothing
         return Signal(label, "", 1.0, 0.0, int(rest[5]))
     gain = (high - low) / (digital_high - digital_low)
-    return Signal(label, unit, gain, low - gain * digital_low, int(rest[5]))
+    return Signal(label, UTF8_MICRO.sub("µ", unit), gain, low - gain * digital_low, int(rest[5]))
 
 
 def decode_number(field: str) -> float:

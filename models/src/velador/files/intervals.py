@@ -7,18 +7,21 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from velador.errors import InputError
-from velador.files.cells import name_key
+from velador.files.cells import as_number, name_key
 from velador.files.dates import DAY_S
 from velador.files.tables import Column, Table
 from velador.files.text import read_text
 from velador.pulse.beats import find_beats
-from velador.signals import SHORTEST_BEAT_GAP_S, Beats, Flags, Floats, Recording
+from velador.signals import SHORTEST_BEAT_GAP_S, Beats, Flags, Floats, Indices, Recording
 
 INTERVAL_NAME = re.compile(r"(r_?r|rri|ibi|nn|nni|p_?p|ppi|(inter_?)?beat)?_?(intervals?)?(_?(ms|msec|s|sec|seconds))?")
 UNITS_MS = {"ms": 1.0, "s": 1000.0}
 PLAUSIBLE_MS = (250, 2500)
 HRM_INTERVAL_MODE = "238"
 EXACT_S, BATCH_GAP_S, LATE_STAMP_BEATS = 0.003, 2.0, 10
+MOST_STRAY_SHARE, MOST_REPEATED_SHARE = 0.02, 0.8
+BLUETOOTH_TICKS = 1024  # a second, in the Heart Rate Service's intervals
+YES = ("true", "t", "yes", "y", "ok", "valid", "good")
 TRIAL_RATES_HZ, MOST_BEATS_A_BREATH = (30, 100, 300, 1000), 16
 
 
@@ -30,9 +33,21 @@ def is_interval_name(name: str) -> bool:
 def plausible_unit(values: Floats) -> str | None:
     """The unit in which these could be a heart's intervals: the two ranges lie far apart."""
     known = values[values > 0]
-    if not known.size or (values < 0).any():
+    if not known.size or np.mean(values < 0) > MOST_STRAY_SHARE:  # a logger may write -1 for a lost beat
         return None
     return next((u for u, ms in UNITS_MS.items() if PLAUSIBLE_MS[0] <= np.median(known) * ms <= PLAUSIBLE_MS[1]), None)
+
+
+def holds_intervals(column: Column) -> bool:
+    return is_interval_name(column.name) and plausible_unit(column.values) is not None
+
+
+def sparse_rows(column: Column) -> Indices | None:
+    """The rows with an interval, where a logger writes each beside the wave's sample and leaves the rest empty."""
+    if not holds_intervals(column):
+        return None
+    rows = np.flatnonzero(column.values > 0)
+    return rows if len(rows) < 0.2 * len(column.values) else None
 
 
 def beats_of_intervals(table: Table, column: Column, unit: str | None, stamps_s: Floats | None) -> Beats:
@@ -48,14 +63,45 @@ def beats_of_intervals(table: Table, column: Column, unit: str | None, stamps_s:
             f"{table.path}: these numbers rise and fall like a pulse wave. Give its sampling rate with --rate, or"
             f" --unit {likely} if they are intervals."
         )
-    intervals_ms = values * UNITS_MS[likely]
+    intervals_ms = np.maximum(values, 0) * UNITS_MS[likely]
+    if str(BLUETOOTH_TICKS) in column.name and likely == "ms":
+        intervals_ms *= 1000 / BLUETOOTH_TICKS
+    if doubt := mixed_units(intervals_ms, values) or (unit is None and not_one_a_beat(column, intervals_ms, stamps_s)):
+        raise InputError(f"{table.path}: {column.name!r} {doubt}")
     ends_s = None if stamps_s is None else interval_ends(table, intervals_ms, stamps_s)
     return Beats.from_intervals(intervals_ms, marked_usable(table), ends_s)
+
+
+def mixed_units(intervals_ms: Floats, values: Floats) -> str | None:
+    """`1.117` among numbers like `882` is 1,117 ms, and leaving it out would bias every result."""
+    low_ms, high_ms = PLAUSIBLE_MS
+    strays = np.any([(ms >= low_ms) & (ms <= high_ms) for ms in (intervals_ms * 1000, intervals_ms / 1000)], axis=0)
+    if strays.mean() <= MOST_STRAY_SHARE:
+        return None
+    return f"mixes ms and s, or groups thousands, as in {values[strays][0]:g}. Save it in one unit, with no grouping."
+
+
+def not_one_a_beat(column: Column, intervals_ms: Floats, stamps_s: Floats | None) -> str | None:
+    """A logger that writes its latest interval on every row repeats some and skips others, which ruins HRV."""
+    if "sample" in name_key(column.name):
+        return "counts samples. Convert it to ms or s."
+    known_ms = intervals_ms[intervals_ms > 0]
+    is_held = np.ptp(known_ms) > 0 and np.mean(np.diff(known_ms) == 0) > MOST_REPEATED_SHARE
+    if stamps_s is not None and len(stamps_s) > LATE_STAMP_BEATS and (step_s := np.median(np.diff(stamps_s))) > 0:
+        ticks_evenly = np.mean(abs(np.diff(stamps_s) / step_s - 1) < 0.2) > 1 - MOST_STRAY_SHARE
+        is_held |= ticks_evenly and abs(np.median(known_ms) / 1000 / step_s - 1) > 5 * MOST_STRAY_SHARE
+    if not is_held:
+        return None
+    return (
+        "has a row for each tick of a clock, not for each beat. Export one interval a beat; for a wave in this file,"
+        " give --column and --rate. If each row is a beat, give --unit."
+    )
 
 
 def looks_like_wave(values: Floats) -> bool:
     """A sensor's counts lie in the same range as intervals in ms. Breathing moves those too, but in fewer steps."""
     some = values[np.isfinite(values)][:30_000]
+    some = np.clip(some, *np.percentile(some, [1, 99]))  # one stray number would hide how smooth the rest are
     if some.size < 2 or np.diff(some).var() >= 0.4 * some.var():
         return False
     for rate_hz in TRIAL_RATES_HZ:
@@ -68,10 +114,12 @@ def looks_like_wave(values: Floats) -> bool:
 
 def marked_usable(table: Table) -> Flags | None:
     if name := table.find("ok", "usable", "valid"):
-        return np.array([(cell or "0").lower() not in ("0", "false", "no") for cell in table.text(name)])
-    if "blocker" in table:  # Polar's mark for movement
-        return np.asarray(table.numbers("blocker") == 0)
-    return None
+        return is_set(table, name)
+    return ~is_set(table, "blocker") if "blocker" in table else None  # Polar's mark for movement
+
+
+def is_set(table: Table, name: str) -> Flags:
+    return np.array([cell is not None and (cell.lower() in YES or bool(as_number(cell))) for cell in table.text(name)])
 
 
 def interval_ends(table: Table, intervals_ms: Floats, stamps_s: Floats) -> Floats:
@@ -106,13 +154,11 @@ def keeps_time(values: Floats, stamps: Floats) -> bool:
     return bool(np.median(abs(steps_ms - values * UNITS_MS[unit])) < 0.3 * steps_ms.std())
 
 
-def beats_of_times(values: Floats) -> Beats | None:
-    """Numbers that only rise, by a heart's uneven steps."""
-    steps = np.diff(values)
-    if steps.size < 8 or not (steps > 0).all() or (unit := plausible_unit(steps)) is None:
+def beats_of_times(times_s: Floats) -> Beats | None:
+    steps_s = np.diff(times_s)
+    if plausible_unit(steps_s) != "s" or np.ptp(steps_s) <= EXACT_S:
         return None
-    times_s = values * UNITS_MS[unit] / 1000
-    return Beats.from_times(times_s - origin_s(times_s[0])) if np.ptp(np.diff(times_s)) > EXACT_S else None
+    return Beats.from_times(times_s - origin_s(times_s[0]))
 
 
 def is_hrm(head: bytes) -> bool:

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, pairwise
 
-from velador.files.cells import MISSING, as_number, from_text
+from velador.files.cells import MISSING, as_number, from_text, split_unit
 from velador.files.dates import is_date
 
 SAMPLE_LINES, SAMPLE_COLUMNS = 200, 40
 COMMENT = ("#", "%")
 SPACES = " "
+COMMA_SPACE = ", "  # between decimal commas, as a logger that follows the computer's language writes
 UNIT_CELL = re.compile(
-    r"(in )?units?|[(\[].*[)\]]|[mµμun]?[sv]|sec(onds)?|bpm|hz|deg|°|%|a\.?u\.?|counts?|-|", re.IGNORECASE
+    r"(in )?units?|[(\[].*[)\]]|[mµμun]?[sv]|m?sec(onds)?|(hh:)?mm:ss\S*|bpm|hz|deg|°|%|[an]\.?u\.?|counts?|-|",
+    re.IGNORECASE,
 )
 Row = list[str]
 
@@ -34,6 +36,8 @@ class Layout:
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == SPACES:
         lines = (line.replace("\t", SPACES).strip() for line in lines)
+    elif separator == COMMA_SPACE:
+        lines, separator = (line.replace(COMMA_SPACE, "\t") for line in lines), "\t"
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
@@ -86,6 +90,9 @@ def find_separator(lines: list[str]) -> str:
     """The first of the usual ones that splits most rows. A single column gets a tab, which splits nothing."""
     lines = [line for line in lines if not line.startswith(COMMENT)] or lines
     body = lines[len(lines) // 2 :][-30:]
+    cells = [cell.strip() for line in body for cell in line.split(COMMA_SPACE)]
+    if len(cells) >= 2 * len(body) and all(map(is_value, cells)) and any("," in cell for cell in cells):
+        return COMMA_SPACE
     split = {mark: [split_line(line, mark) for line in body] for mark in ("\t", ";", "|", ",", SPACES)}
     marks = [mark for mark, rows in split.items() if commonest(map(len, rows)) > 1]
     spaced_values = all(is_value(cell) and cell[-1] != "," for row in split[SPACES] for cell in row)
@@ -93,7 +100,15 @@ def find_separator(lines: list[str]) -> str:
         return SPACES
     if holds_one_column(lines, body):
         return "\t"
+    if len(marks) > 1 and not all(is_value(cell) for row in split[marks[0]] for cell in row if cell):
+        # A text cell may hold another mark. Only the true one splits the header as it does the rows.
+        return max(marks, key=lambda mark: (mark != SPACES, count_as_wide(lines[:30], split[mark], mark)))
     return marks[0] if marks else "\t"
+
+
+def count_as_wide(lines: list[str], body: list[Row], separator: str) -> int:
+    width = commonest(map(filled_width, body))
+    return sum(filled_width(split_line(line, separator)) == width for line in lines)
 
 
 def holds_one_column(lines: list[str], body: list[str]) -> bool:
@@ -134,13 +149,23 @@ def find_first_data_line(rows: dict[int, Row]) -> int:
         # `Subject,12` looks like data until the names follow; but a word after real data is only a stray word.
         is_names = fits and not any(fits) and is_wide
         if has_names and has_words and n - 1 in rows:  # in a table with words, a row of them under the names is data
-            is_names = is_names and all(map(UNIT_CELL.fullmatch, row))
+            is_names = is_names and is_units(row)
+        if has_names and not data and is_units(row):  # some cells may be empty or dashes, as missing values are
+            continue
         if is_names and whole_rows <= (0 if has_names or width == 1 else 2):
             data, whole_rows, has_names = [], 0, True
         elif has_names or data or (fits and 2 * sum(fits) > len(fits)):
             data.append(n)
             whole_rows += is_wide and any(fits) and all(fits)
     return data[0] if data else max(rows) + 1
+
+
+def is_units(row: Row) -> bool:
+    return all(UNIT_CELL.fullmatch(unquoted(cell)) for cell in row)
+
+
+def unquoted(cell: str) -> str:
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == "'" else cell
 
 
 def is_comment(row: Row) -> bool:
@@ -153,14 +178,14 @@ def holds_values(tally: Counter[str]) -> bool:
 
 def find_header(above: list[Row], filled: int, cells: int) -> Row:
     """The row just above the data if it is as wide, with the units of a row of units in brackets."""
-    if not above or filled_width(above[-1]) < min(filled, cells - 1) or (cells > 1 and len(above[-1]) < 2):
+    rows = [[from_text(unquoted(name)) for name in row[: filled_width(row)]] for row in above[-2:]]
+    if len(rows) > 1 and len(rows[0]) >= max(len(rows[1]), filled, 2) and is_units(rows[1]):
+        units = [unit.strip("()[]-") for unit in rows[1]] + [""] * len(rows[0])
+        pairs = zip(rows[0], units, strict=False)
+        return [f"{name} [{unit}]" if unit and not split_unit(name)[1] else name for name, unit in pairs]
+    if not rows or len(rows[-1]) < min(filled, cells - 1) or (cells > 1 and len(above[-1]) < 2):
         return []
-    header = [from_text(name) for name in above[-1][: filled_width(above[-1])]]
-    if len(above) > 1 and filled_width(above[-2]) >= len(header) > 1 and all(map(UNIT_CELL.fullmatch, header)):
-        units = [unit.strip("()[]-") for unit in header] + [""] * len(above[-2])
-        names = above[-2][: filled_width(above[-2])]
-        return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=False)]
-    return header
+    return rows[-1]
 
 
 def find_decimal(body: list[Row], separator: str) -> str:

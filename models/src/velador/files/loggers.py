@@ -9,7 +9,8 @@ import numpy as np
 from velador.errors import InputError
 from velador.files.cells import as_number
 from velador.files.columns import Options, recording_of_table, recording_on_grid
-from velador.files.tables import Column, Table
+from velador.files.dates import is_date
+from velador.files.tables import Column, Table, column_names
 from velador.files.timing import Grid, grid_from_counter
 from velador.signals import Beats, Recording
 
@@ -18,6 +19,7 @@ STATED_RATE = re.compile(
 )
 EMPATICA_RATES_HZ = (1, 4, 32, 64)
 CYTON_COUNTER_PERIOD = 256
+GANGLION_HZ = 200
 
 
 def recording_of_text(table: Table, options: Options) -> Recording:
@@ -34,6 +36,7 @@ def recording_of_text(table: Table, options: Options) -> Recording:
 
 
 def renamed(table: Table, names: list[str]) -> Table:
+    names = column_names(names, len(names))
     columns = [replace(column, name=name) for column, name in zip(table.columns, names, strict=False)]
     return replace(table, columns=(*columns, *table.columns[len(columns) :]), has_header=True)
 
@@ -42,7 +45,7 @@ def read_openbci(table: Table, titles: str, rate_hz: float) -> Recording:
     """Its stamps are the computer's, so the time comes from the stated rate and the board's counter."""
     if "Sample Index" not in table:  # before version 5: the counter, the channels, three of acceleration, the time
         stated = re.search(r"Number of channels = (\d{1,3})", titles)
-        count = int(stated[1]) if stated else max((n for n in (4, 8, 16) if n < len(table.columns)), default=0)
+        count = int(stated[1]) if stated else 4 if rate_hz == GANGLION_HZ else 16 if len(table.columns) > 16 else 8
         names = [f"EXG Channel {n}" for n in range(count)] + [f"Accel Channel {n}" for n in range(3)]
         table = renamed(table, ["Sample Index", *names])
     units = {c: "µV" if "EXG" in c.name else "g" if "Accel" in c.name else "" for c in table.columns if is_sensor(c)}
@@ -70,7 +73,7 @@ def read_opensignals(table: Table) -> Recording:
     table = renamed(table, names)
     counter = table.columns[0].values
     grid = grid_from_counter(table.path, counter, rate_hz, period if np.nanmax(counter) < period else None)
-    return recording_on_grid(table, grid, {column: "" for column in table.columns if column.name != "nSeq"})
+    return recording_on_grid(table, grid, {column: "" for column in table.columns if "nSeq" not in column.name})
 
 
 def sensor_name(device: dict[str, list[str]], label: str) -> str:
@@ -83,14 +86,15 @@ def is_unix_time(value: float | None) -> bool:
 
 
 def read_empatica(table: Table) -> Recording | None:
-    """An E4 file starts with its Unix time: then `IBI`, or on the next line the rate."""
-    first = table.columns[0].values
-    if len(table.names) == 2 and table.names[1] == "IBI" and is_unix_time(as_number(table.names[0])):
+    """An E4 file starts with its Unix time, or its date: then `IBI`, or on the next line the rate."""
+    first, is_dated = table.columns[0].values, is_date(table.names[0])
+    if len(table.names) == 2 and table.names[1] == "IBI" and (is_dated or is_unix_time(as_number(table.names[0]))):
         beats = Beats.from_intervals(table.numbers("IBI") * 1000, ends_s=table.numbers(table.names[0]))
         return Recording((), notes=table.notes, beats=beats)
-    if table.has_header or len(first) < 3 or not is_unix_time(first[0]) or first[1] not in EMPATICA_RATES_HZ:
+    rate_row = 0 if is_dated else 1
+    if len(first) < 3 or not (is_dated or is_unix_time(first[0])) or first[rate_row] not in EMPATICA_RATES_HZ:
         return None
-    rate_hz = float(first[1])
+    rate_hz = float(first[rate_row])
     names = {64: ["BVP"], 32: ["ACC x", "ACC y", "ACC z"], 1: ["HR"]}.get(int(rate_hz), [table.path.stem])
-    columns = [Column(name, column.values[2:]) for name, column in zip(names, table.columns, strict=False)]
+    columns = [Column(name, table.numbers(own)[rate_row + 1 :]) for name, own in zip(names, table.names, strict=False)]
     return recording_on_grid(table, Grid(rate_hz), dict.fromkeys(columns, ""))

@@ -18,7 +18,7 @@ from velador.files.cells import list_names as list_names
 from velador.files.dates import Clock, is_date
 from velador.files.layout import COMMENT, SPACES, Layout, Row, filled_width, find_layout, is_value, split_rows
 from velador.files.text import TRUNCATED, text_blocks
-from velador.signals import Floats
+from velador.signals import Floats, Indices
 
 MAX_CELLS = 250_000_000
 LARGEST_NUMBER = 1e38  # loggers write the largest float for "no value"
@@ -62,12 +62,14 @@ class Table:
             raise InputError(f"{self.path}: no column is named {name!r}. It has: {list_names(self.names)}.")
         return self.columns[self.names.index(own)]
 
-    def reversed(self) -> "Table":
-        last = len(self) - 1
-        columns = [
-            replace(column, values=column.values[::-1], words={last - row: word for row, word in column.words.items()})
-            for column in self.columns
-        ]
+    def take(self, rows: Indices) -> "Table":
+        """Only these rows, in this order."""
+        places = np.full(len(self), -1)
+        places[rows] = np.arange(len(rows))
+        columns = []
+        for column in self.columns:
+            words = {int(places[row]): word for row, word in column.words.items() if places[row] >= 0}
+            columns.append(replace(column, values=column.values[rows], words=words))
         return replace(self, columns=tuple(columns))
 
     def is_numeric(self, name: str) -> bool:
@@ -131,7 +133,8 @@ class TableReader:
         self.path, self.layout, self.notes = path, layout, notes
         self.lines_read = layout.first_line
         kept = {name_key(name) for name in text}
-        self.readers = [ColumnReader(name, layout.decimal, name_key(name) in kept) for name in column_names(layout)]
+        names = column_names(layout.header, layout.width)
+        self.readers = [ColumnReader(name, layout.decimal, name_key(name) in kept) for name in names]
 
     def add(self, block: str) -> None:
         if block.strip():
@@ -148,7 +151,7 @@ class TableReader:
     def plain_numbers(self, block: str) -> Floats | None:
         """The quick way, for a block that holds nothing but numbers."""
         separator, decimal = self.layout.separator, self.layout.decimal
-        if any(reader.keep_text for reader in self.readers) or (decimal == "," and ("." in block or separator == ",")):
+        if any(reader.keep_text for reader in self.readers) or (decimal == "," and ("." in block or "," in separator)):
             return None
         lines = block.replace(decimal, ".").split("\n")
         try:
@@ -191,9 +194,10 @@ class TableReader:
         return row + [""] * (width - filled)
 
 
-def column_names(layout: Layout) -> list[str]:
+def column_names(header: Row, width: int) -> list[str]:
+    """One for each column, and no two alike."""
     names: dict[str, None] = {}
-    for n, name in enumerate(layout.header + [""] * (layout.width - len(layout.header)), 1):
+    for n, name in enumerate(header + [""] * (width - len(header)), 1):
         names[f"{name} {n}" if name in names else name or f"column {n}"] = None
     return list(names)
 
