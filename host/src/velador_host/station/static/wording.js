@@ -1,6 +1,7 @@
 // How readings are put into words. Each kind gives [label, value] pairs; a missing value leaves its pair out.
 
 const number = (value, digits, unit = "") => (typeof value === "number" ? `${value.toFixed(digits)}${unit}` : null);
+const peak = (values, name) => (values[`${name}_clear`] ? number(values[`${name}_ms`], 0, " ms") : "unclear");
 const BANDS = ["delta", "theta", "alpha", "beta", "gamma"];
 
 export const SOURCES = { ppg: "Pulse sensor", camera: "Camera", eeg: "EEG", eog: "EOG" };
@@ -16,7 +17,7 @@ const KINDS = {
   },
   erp: {
     title: (reading) => `ERP ${reading.event ?? ""} ${reading.channel ?? ""}`,
-    pairs: (v) => [["N170", number(v.n170_ms, 0, " ms")], ["P300", number(v.p300_ms, 0, " ms")], ["Trials", number(v.trials, 0)]],
+    pairs: (v) => [["N170", peak(v, "n170")], ["P300", peak(v, "p300")], ["Trials", number(v.trials, 0)]],
   },
   step_test: {
     title: () => "Step test",
