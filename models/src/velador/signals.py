@@ -138,11 +138,3 @@ class Chunk:
     @property
     def times_s(self) -> Floats:
         return self.start_s + np.arange(len(self.samples), dtype=np.float64) / self.rate_hz
-
-    def follows(self, earlier: "Chunk") -> bool:
-        """Whether this carries on from `earlier`, with no gap, the same channels and nearly the same rate."""
-        return (
-            abs(self.start_s - earlier.end_s) * self.rate_hz < 0.5
-            and abs(self.rate_hz / earlier.rate_hz - 1) < RATE_DRIFT
-            and self.channels == earlier.channels
-        )
