@@ -67,7 +67,9 @@ def test_a_loss_while_the_rate_is_measured_does_not_bend_it(at_s):
     assert [rate_hz for _, rate_hz, _ in chunks] == pytest.approx([100] * len(chunks), rel=0.01)
 
 
-@pytest.mark.parametrize(("stall_s", "every", "even"), [(0, 1, True), (0.04, 300, False), (0.025, 125, False)])
+@pytest.mark.parametrize(
+    ("stall_s", "every", "even"), [(0, 1, True), (0.04, 300, False), (0.025, 125, False), (0.02, 300, False)]
+)
 def test_a_program_that_stalls_is_told_from_a_reader_that_does(stall_s, every, even):
     clock, numbers = SampleClock(), np.arange(4000)
     timed(numbers / 125 + stall_s * (numbers // every), stalled_s=(20, 20.5), clock=clock)

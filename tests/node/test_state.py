@@ -101,3 +101,10 @@ def test_a_damaged_file_is_named(start, tmp_path):
     (tmp_path / "node.json").write_text("{")
     with pytest.raises(InputError, match=r"node\.json is damaged"):
         start()
+
+
+def test_a_restored_host_cannot_reopen_an_earlier_stay(start):
+    over = start("P01", SCOPES).saved.stay
+    current = start("P02", CONTACT).saved.stay
+    start().obey(over)
+    assert (start().saved.stay, start().saved.earlier_stays) == (current, [over.id])

@@ -231,3 +231,12 @@ def test_a_model_is_sent_until_the_node_runs_or_refuses_it(host, node):
     assert host.take(3, "status", node.status(3, model="m1"), node.status(3, model="m0", refused_model="m1")) == []
     change(host, ward.deploy, Deployment())
     assert host.take(4, "status", node.status(4, model="m1")) == [Deployment()]
+
+
+def test_a_backup_taken_while_an_admission_was_pending_does_not_undo_what_followed(host, node):
+    told(host, node, 1, stay=None)
+    over = admit(host, "P00", SCOPES, 2)
+    node.commit(20, [entry(19, 1)], online=False)
+    assert told(host, node, 20, earlier_stays=[over.id]) == []
+    node.deliver(host, 20)
+    assert (view(host, 20).person, host.numbers()) == ("P01", [1])

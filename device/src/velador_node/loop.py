@@ -23,6 +23,7 @@ from velador_node.uplink import CONNECTED, Uplink
 
 TICK_S = 0.1
 INVENTORY_S, INVENTORY_RUNS = 60.0, 2000
+EARLIER_STAYS = 20
 FAREWELL_S = 1.0
 log = logging.getLogger(__name__)
 
@@ -138,6 +139,7 @@ class Node:
             self._process,
             Moment(self._boot, now_s),
             self._state.saved.stay,
+            self._state.saved.earlier_stays[-EARLIER_STAYS:],
             self._capture.sensors if self._capture else {},
             simulated=self._capture is not None and self._capture.simulated,
             backlog=self._outbox.backlog,

@@ -13,7 +13,7 @@ MEASURE_S = 2.0  # samples are held back for this long at the start, and after a
 REMEMBER_S = 60.0
 REFIT_S = 0.5
 LATE_S = 0.05
-UNEVEN_S = 0.005
+UNEVEN_S = 0.003
 CATCH_UP_S = 1.25  # a delay is made good within this; if it is not, samples were lost
 STEER_S, MOST_STEER, MOST_OFFSET_S = 20.0, 0.001, 0.08
 

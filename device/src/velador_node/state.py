@@ -29,6 +29,7 @@ class Saved(msgspec.Struct):
     device: str
     name: str
     stay: Stay | None = None
+    earlier_stays: list[str] = []
     visits: list[tuple[str, str | None]] = []  # every person and visit that has had a stay here
     flags: Admission | None = None  # as last obeyed
     deployment: Deployment = Deployment()
@@ -119,12 +120,14 @@ class State:
         current = self.saved.stay
         if current and current.id == stay.id:
             self._narrow(current, stay.scopes)
-        elif not stay.ended:
+        elif not stay.ended and stay.id not in self.saved.earlier_stays:
             self._open(stay, None)
         if self.saved.stay != current:
             self._save()
 
     def _open(self, stay: Stay, visit: str | None) -> None:
+        if self.saved.stay:
+            self.saved.earlier_stays.append(self.saved.stay.id)
         self.saved.stay, self.saved.baselines = stay, {}
         self.saved.visits.append((stay.person.casefold(), visit))
 

@@ -101,7 +101,7 @@ class Ingest:
             return
         remember_boot(db, node, status.sent.boot, self._offsets_s(node, status.sent, arrival)[1])
         bed = ward.ensure_bed(db, node)
-        if stay := ward.reconcile(db, bed, status.stay, arrival.unix_s):
+        if stay := ward.reconcile(db, bed, status, arrival.unix_s):
             outcome.replies[node, "stay", ""] = StayOrder(status.process, stay)
         if bed.model != (status.refused_model or status.model):  # the last one that the node was sent
             outcome.replies[node, "model", ""] = ward.deployment_of(db, node)

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from velador.errors import InputError
-from velador.messages import Deployment
+from velador.messages import Deployment, Status
 from velador.readings import Reading
 from velador.stays import SCOPES, Scope, Stay, scopes_needed
 from velador_host.store.tables import beds, stays
@@ -103,9 +103,10 @@ def stays_of(db: Connection, name: str, person: str) -> list[StoredStay]:
     return [stored_stay(row) for row in rows if row.person.casefold() == person.casefold()]
 
 
-def reconcile(db: Connection, bed: Bed, reported: Stay | None, now: float) -> Stay | None:
+def reconcile(db: Connection, bed: Bed, status: Status, now: float) -> Stay | None:
     """Adopts the stay in a node's heartbeat, and gives the stay that the node must be told of, if any."""
-    admitted = bed.occupant if bed.stay_pending else None
+    reported = status.stay
+    admitted = bed.occupant if bed.stay_pending and bed.stay and bed.stay.stay.id not in status.earlier_stays else None
     if reported is None:  # a stay that another node confirmed is not handed to one that knows nothing of it
         return admitted.stay if admitted else None
     if admitted and admitted.stay.id != reported.id:

@@ -89,6 +89,7 @@ class Status(Struct, frozen=True, omit_defaults=True):
     process: Id  # so that a late Will cannot mark its successor offline
     sent: Moment | None = None
     stay: Stay | None = None
+    earlier_stays: list[Id] = []  # the last few: a host restored from a backup may think one is yet to begin
     sensors: dict[Source, Sensor] = {}
     simulated: bool = False
     backlog: Seq = 0
